@@ -1,0 +1,127 @@
+BUILD ?= build
+PREFIX ?= /usr/local
+LUA ?= lua5.4
+BINDIR ?= $(PREFIX)/bin
+LUADIR ?= $(PREFIX)/share/lua/5.4
+LIBDIR ?= $(PREFIX)/lib/lua/5.4
+CFLAGS ?= -g
+export NEPHOS_TEST_DATA ?= ../shared/data
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(filter 0,$(MAKELEVEL)),--jobs=$(shell nproc))
+
+# These are lazy, because `make deps` must run before pkg-config and the libraries exist.
+PACKAGES = hdf5 netcdf udunits libpng libcrypto
+LUA_INCLUDE = $(if $(LUA_INCDIR),-I$(LUA_INCDIR),$(shell pkg-config --cflags lua5.4))
+INCLUDES = -Icsrc $(patsubst -I%,-isystem %,$(filter-out -I/usr/include,$(LUA_INCLUDE) $(shell pkg-config --cflags $(PACKAGES))))
+LIBRARIES = $(shell pkg-config --libs $(PACKAGES)) -ldnnl -lm
+
+# Integers wrap, as Lua's do. Nothing reads errno or floating-point flags after arithmetic, so loops may vectorise.
+LANGUAGE = -std=c11 -D_DEFAULT_SOURCE -fopenmp -fwrapv -fno-math-errno -fno-trapping-math
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes $(WERROR)
+OPTIMISE = -O3
+CONTRACT = fast
+ifdef SANITIZE
+OPTIMISE = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -DNEPHOS_SANITIZE
+endif
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(OPTIMISE) -ffp-contract=$(CONTRACT) -fPIC \
+  -fvisibility=hidden $(INCLUDES) -MMD -MP -c $< -o $@
+
+# Each *_cpu.c is built for every instruction set, and csrc/core/device.c picks one at load.
+ISAS := baseline $(if $(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512)
+FLAGS_avx2 = -mavx2 -mfma -mbmi -mbmi2
+FLAGS_avx512 = $(FLAGS_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512
+
+SOURCES := $(wildcard csrc/*/*.c)
+KERNELS := $(filter %_cpu.c,$(SOURCES))
+OBJECTS := $(patsubst csrc/%.c,$(BUILD)/objects/%.o,$(filter-out $(KERNELS),$(SOURCES))) \
+  $(foreach isa,$(ISAS),$(KERNELS:csrc/%.c=$(BUILD)/objects/%.$(isa).o))
+MODULE := $(BUILD)/lib/nephos/native.so
+NEPHOS := $(BUILD)/bin/nephos
+
+.PHONY: all install deps demo test test-sanitized lint format bench references clean
+.DELETE_ON_ERROR:
+
+all: $(MODULE) $(NEPHOS)
+
+$(BUILD)/objects/%.o: csrc/%.c Makefile
+	@mkdir -p $(@D) && echo "cc $<" && $(COMPILE)
+
+define kernel_rule
+$$(BUILD)/objects/%.$(1).o: csrc/%.c Makefile
+	@mkdir -p $$(@D) && echo "cc $$< ($(1))" && $$(COMPILE) -DNEPHOS_ISA=$(1) $$(FLAGS_$(1))
+endef
+$(foreach isa,$(ISAS),$(eval $(call kernel_rule,$(isa))))
+
+# Segments must not depend on whether the processor can fuse a product with a sum.
+$(filter $(BUILD)/objects/image/blur% $(BUILD)/objects/image/segment%,$(OBJECTS)): CONTRACT = off
+
+# nodelete: Lua unloads modules as it exits, while OpenMP's threads still live in this one.
+$(MODULE): $(OBJECTS)
+	@mkdir -p $(@D) && echo "link $@" && \
+	  $(CC) -shared -fopenmp $(OPTIMISE) $(LDFLAGS) -Wl,-z,nodelete $^ $(LIBRARIES) -o $@
+
+$(NEPHOS): lua/bin/launcher.sh Makefile
+	@mkdir -p $(@D) && ln -sfnr lua $(BUILD)/lua && sed 's|@LUA@|$(LUA)|' $< > $@ && chmod +x $@
+
+-include $(OBJECTS:.o=.d)
+
+install: $(MODULE)
+	install -D $(MODULE) "$(DESTDIR)$(LIBDIR)/nephos/native.so"
+	cd lua && find nephos -name '*.lua' -exec install -D -m 644 {} "$(DESTDIR)$(LUADIR)/{}" \;
+	install -D lua/bin/nephos "$(DESTDIR)$(BINDIR)/nephos"
+
+deps:
+	@sh .ci/install-packages build
+
+demo: deps
+	@$(MAKE) all
+	$(NEPHOS) ceilo synth -o $(BUILD)/demo/days --force
+	$(NEPHOS) ceilo run $(BUILD)/demo/days -o $(BUILD)/demo/clusters --clusters 8 --epochs 12 --force
+
+BUSTED = NEPHOS_COMMAND="$(abspath $(NEPHOS))" $(NEPHOS) lua spec/support/run.lua $(SPECS)
+
+test: deps
+	@$(MAKE) all
+	@$(BUSTED)
+
+ifdef SANITIZE
+test-sanitized: all
+	@NEPHOS_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
+	  LSAN_OPTIONS=suppressions="$(CURDIR)/spec/support/library-leaks.txt":print_suppressions=0 $(BUSTED)
+else
+test-sanitized: deps
+	@$(MAKE) test-sanitized SANITIZE=1 BUILD=$(BUILD)/sanitized
+endif
+
+C_FILES := $(wildcard csrc/*/*.[ch] csrc/*/*.inc)
+LANGUAGE_SERVER := $(BUILD)/tools/bin/lua-language-server
+
+lint: deps
+	@sh .ci/install-packages lint
+	@test -x $(LANGUAGE_SERVER) || sh .ci/install-language-server $(BUILD)/tools
+	luacheck --quiet lua lua/bin/nephos examples spec rockspec/*.rockspec
+	@echo clang-format && clang-format --dry-run --Werror $(C_FILES)
+	@$(MAKE) $(SOURCES:%=tidy/%)
+	$(LANGUAGE_SERVER) --check lua --checklevel=Warning --configpath="$(CURDIR)/.luarc.json" --logpath=$(BUILD)/tools/log
+
+tidy/%:
+	@echo clang-tidy $* && clang-tidy --quiet $* -- $(LANGUAGE) $(WARNINGS) $(INCLUDES) -DNEPHOS_ISA=baseline 2>/dev/null
+
+format:
+	clang-format -i $(C_FILES)
+
+PYTHON ?= $(BUILD)/peers/bin/python
+
+$(BUILD)/peers/bin/python: spec/bench/requirements.txt
+	@sh .ci/install-packages peers
+	python3 -m venv $(BUILD)/peers && $@ -m pip install --quiet -r $< || { rm -f $@; exit 1; }
+
+bench: deps $(PYTHON)
+	@$(MAKE) all
+	$(PYTHON) spec/bench/run.py --nephos $(NEPHOS) $(CASES)
+
+references: $(PYTHON)
+	for script in spec/reference/make_*.py; do $(PYTHON) $$script || exit; done
+
+clean:
+	rm -rf $(BUILD)

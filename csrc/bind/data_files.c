@@ -1,0 +1,179 @@
+// Open HDF5 and netCDF files. Values cross as a tensor and a kind; nephos.stored_value turns them into Lua's own.
+#include "bind/bind.h"
+#include "io/hdf5_file.h"
+#include "io/netcdf_file.h"
+#include "io/units.h"
+
+#define HDF5_TYPE "nephos.Hdf5File"
+#define NETCDF_TYPE "nephos.NetcdfFile"
+
+static const char *const kind_names[] = {"numbers", "string", "strings", "other", NULL};
+
+typedef struct {
+  bool open;
+  Hdf5File hdf5;
+  int netcdf;
+} File;
+
+static File *push_file(lua_State *L, const char *type) {
+  File *file = lua_newuserdatauv(L, sizeof *file, 0);
+  file->open = false;
+  luaL_setmetatable(L, type);
+  return file;
+}
+
+static File *check_open(lua_State *L, const char *type) {
+  File *file = luaL_checkudata(L, 1, type);
+  if (!file->open) raise_error(L, "this file is closed");
+  return file;
+}
+
+static int finish_true(lua_State *L, Status status) {
+  lua_pushboolean(L, true);
+  return finish(L, status, 1);
+}
+
+// A file may claim any size, so running out of memory for its values is the file's failure.
+static int finish_value(lua_State *L, Status status, ValueKind kind) {
+  lua_pushstring(L, kind_names[kind]);
+  return finish(L, status == STATUS_NO_MEMORY ? STATUS_OUTSIDE : status, 2);
+}
+
+static void append_name(void *context, const char *name, const char *kind) {
+  lua_State *L = context;
+  lua_createtable(L, 0, 2);
+  lua_pushstring(L, name);
+  lua_setfield(L, -2, "name");
+  lua_pushstring(L, kind);
+  lua_setfield(L, -2, "kind");
+  lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+}
+
+static ValueKind check_kind(lua_State *L, int index) {
+  return (ValueKind)check_choice(L, index, "a kind", kind_names);
+}
+
+static int open_hdf5(lua_State *L) {
+  const char *path = check_text(L, 1, "a path");
+  const bool creating = lua_toboolean(L, 2);
+  File *file = push_file(L, HDF5_TYPE);
+  const Status status = hdf5_open(path, creating, &file->hdf5);
+  file->open = status == STATUS_OK;
+  return finish(L, status, 1);
+}
+
+static int close_hdf5(lua_State *L) {
+  File *file = luaL_checkudata(L, 1, HDF5_TYPE);
+  const bool was_open = file->open;
+  file->open = false;
+  return finish_true(L, was_open ? hdf5_close(file->hdf5) : STATUS_OK);
+}
+
+static Hdf5Place check_place(lua_State *L) {
+  return (Hdf5Place){check_open(L, HDF5_TYPE)->hdf5, check_text(L, 2, "a name"), optional_text(L, 3, "a name")};
+}
+
+static int list_hdf5(lua_State *L) {
+  const Hdf5Place place = check_place(L);
+  lua_newtable(L);
+  return finish(L, hdf5_list(place.file, place.path, append_name, L), 1);
+}
+
+static int read_hdf5(lua_State *L) {
+  const Hdf5Place place = check_place(L);
+  const bool whole = lua_isnoneornil(L, 4);
+  const int64_t first = whole ? 0 : check_integer(L, 4, "first") - 1, count = whole ? -1 : check_integer(L, 5, "count");
+  ValueKind kind = VALUE_OTHER;
+  const Status status = hdf5_read(place, first, count, push_tensor(L), &kind);
+  return finish_value(L, status, kind);
+}
+
+static int write_hdf5(lua_State *L) {
+  return finish_true(L, hdf5_write(check_place(L), check_tensor(L, 4), check_kind(L, 5)));
+}
+
+static int create_group(lua_State *L) {
+  const Hdf5Place place = check_place(L);
+  return finish_true(L, hdf5_create_group(place.file, place.path));
+}
+
+static int open_netcdf(lua_State *L) {
+  const char *path = check_text(L, 1, "a path");
+  const bool creating = lua_toboolean(L, 2);
+  File *file = push_file(L, NETCDF_TYPE);
+  const Status status = netcdf_open(path, creating, &file->netcdf);
+  file->open = status == STATUS_OK;
+  return finish(L, status, 1);
+}
+
+static int close_netcdf(lua_State *L) {
+  File *file = luaL_checkudata(L, 1, NETCDF_TYPE);
+  const bool was_open = file->open;
+  file->open = false;
+  return finish_true(L, was_open ? netcdf_close(file->netcdf) : STATUS_OK);
+}
+
+static int list_netcdf(lua_State *L) {
+  const int file = check_open(L, NETCDF_TYPE)->netcdf;
+  const char *variable = optional_text(L, 2, "a name");
+  lua_newtable(L);
+  return finish(L, netcdf_list(file, variable, append_name, L), 1);
+}
+
+static int read_netcdf(lua_State *L) {
+  const int file = check_open(L, NETCDF_TYPE)->netcdf;
+  const char *variable = optional_text(L, 2, "a name"), *attribute = optional_text(L, 3, "a name");
+  ValueKind kind = VALUE_OTHER;
+  const Status status = netcdf_read(file, variable, attribute, push_tensor(L), &kind);
+  return finish_value(L, status, kind);
+}
+
+// The names of the dimensions come last.
+static int write_variable(lua_State *L) {
+  const int file = check_open(L, NETCDF_TYPE)->netcdf;
+  const char *name = check_text(L, 2, "a name"), *dimensions[MAX_RANK];
+  const Tensor *values = check_tensor(L, 3), *fill = optional_tensor(L, 4);
+  if (MAX(lua_gettop(L) - 4, 0) != values->rank)
+    raise_error(L, "%s is %s, and needs a name for each dimension", name, SHAPE_OF(values));
+  for (int axis = 0; axis < values->rank; axis++) dimensions[axis] = check_text(L, 5 + axis, "a dimension");
+  return finish_true(L, netcdf_write_variable(file, name, dimensions, values, fill));
+}
+
+static int write_attribute(lua_State *L) {
+  const int file = check_open(L, NETCDF_TYPE)->netcdf;
+  return finish_true(L, netcdf_write_attribute(file, optional_text(L, 2, "a name"), check_text(L, 3, "a name"),
+                                               check_tensor(L, 4), check_kind(L, 5)));
+}
+
+static int convert_units(lua_State *L) {
+  const Tensor *values = check_tensor(L, 1);
+  const char *from = check_text(L, 2, "units"), *to = check_text(L, 3, "units");
+  return finish(L, units_convert(values, from, to, push_tensor(L)), 1);
+}
+
+static void define_file_type(lua_State *L, const char *type, lua_CFunction close, const luaL_Reg *methods) {
+  luaL_newmetatable(L, type);
+  luaL_setfuncs(L, (luaL_Reg[]){{"__gc", close}, {"__close", close}, {"close", close}, {NULL, NULL}}, 0);
+  luaL_setfuncs(L, methods, 0);
+  lua_pushvalue(L, -1);
+  lua_setfield(L, -2, "__index");
+  lua_pop(L, 1);
+}
+
+void open_data_files(lua_State *L) {
+  define_file_type(L, HDF5_TYPE, close_hdf5,
+                   (luaL_Reg[]){{"list", list_hdf5},
+                                {"read", read_hdf5},
+                                {"write", write_hdf5},
+                                {"create_group", create_group},
+                                {NULL, NULL}});
+  define_file_type(L, NETCDF_TYPE, close_netcdf,
+                   (luaL_Reg[]){{"list", list_netcdf},
+                                {"read", read_netcdf},
+                                {"write_variable", write_variable},
+                                {"write_attribute", write_attribute},
+                                {NULL, NULL}});
+  static const luaL_Reg functions[] = {
+      {"open_hdf5", open_hdf5}, {"open_netcdf", open_netcdf}, {"convert_units", convert_units}, {NULL, NULL}};
+  luaL_setfuncs(L, functions, 0);
+}

@@ -1,0 +1,19 @@
+#include "bind/bind.h"
+
+__attribute__((visibility("default"))) int luaopen_nephos_native(lua_State *L) {
+  luaL_checkversion(L);
+  finish(L, device_start(), 0);
+  lua_newtable(L);
+  open_errors(L);
+  open_handles(L);
+  open_tensors(L);
+  open_tables(L);
+  open_math(L);
+  open_random(L);
+  open_nn(L);
+  open_images(L);
+  open_ceilo(L);
+  open_data_files(L);
+  open_system(L);
+  return 1;
+}

@@ -1,0 +1,93 @@
+#include "bind/bind.h"
+#include "nn/adam.h"
+#include "nn/contrastive.h"
+#include "nn/conv.h"
+#include "nn/norm.h"
+#include "nn/pooling.h"
+
+static int convolve(lua_State *L) {
+  const ConvPass pass = (ConvPass)check_choice(L, 1, "a pass", (const char *[]){"forward", "input", "weight", NULL});
+  ConvSettings settings = {.groups = integer_field(L, 2, "groups")};
+  pair_field(L, 2, "stride", settings.stride);
+  pair_field(L, 2, "padding", settings.padding);
+  pair_field(L, 2, "dilation", settings.dilation);
+  const Tensor *input = check_tensor(L, 3), *weight = check_tensor(L, 4), *gradient = optional_tensor(L, 5);
+  return finish(L, conv2d(pass, &settings, input, weight, gradient, push_tensor(L)), 1);
+}
+
+static int bfloat16_is_fast(lua_State *L) {
+  lua_pushboolean(L, check_device(L, 1)->conv->bfloat16_is_fast());
+  return 1;
+}
+
+static int norm(lua_State *L) {
+  static const char *const passes[] = {"sums", "apply", "gradient sums", "input gradient", NULL};
+  const Norm settings = {.pass = (NormPass)check_choice(L, 1, "a pass", passes),
+                         .x = check_tensor(L, 2),
+                         .groups = integer_field(L, 3, "groups"),
+                         .low = number_field(L, 3, "low"),
+                         .high = number_field(L, 3, "high"),
+                         .scale = tensor_field(L, 3, "scale"),
+                         .shift = tensor_field(L, 3, "shift"),
+                         .mean = tensor_field(L, 3, "mean"),
+                         .slope = tensor_field(L, 3, "slope"),
+                         .offset = tensor_field(L, 3, "offset"),
+                         .gradient = tensor_field(L, 3, "gradient"),
+                         .residual = tensor_field(L, 3, "residual"),
+                         .y = tensor_field(L, 3, "y")};
+  Tensor *out = push_tensor(L), *passed = push_tensor(L);
+  finish(L, norm_run(&settings, out, passed), 0);
+  if (!passed->storage) lua_pop(L, 1);
+  return passed->storage ? 2 : 1;
+}
+
+static Pooling check_pooling(lua_State *L) {
+  Pooling pooling = {.maximum = check_choice(L, 1, "a kind of pooling", (const char *[]){"mean", "max", NULL})};
+  pair_field(L, 2, "size", pooling.size);
+  pair_field(L, 2, "stride", pooling.stride);
+  pair_field(L, 2, "padding", pooling.padding);
+  return pooling;
+}
+
+static int pool(lua_State *L) {
+  const Pooling pooling = check_pooling(L);
+  const Tensor *input = check_tensor(L, 3);
+  Tensor *out = push_tensor(L), *winners = pooling.maximum ? push_tensor(L) : NULL;
+  return finish(L, pooling_forward(&pooling, input, out, winners), winners ? 2 : 1);
+}
+
+static int pool_gradient(lua_State *L) {
+  const Pooling pooling = check_pooling(L);
+  int64_t size[MAX_RANK] = {0};
+  check_shape(L, 3, size);
+  const Tensor *gradient = check_tensor(L, 4), *winners = optional_tensor(L, 5);
+  return finish(L, pooling_backward(&pooling, size, gradient, winners, push_tensor(L)), 1);
+}
+
+static int contrastive(lua_State *L) {
+  const Tensor *a = check_tensor(L, 1), *b = check_tensor(L, 2);
+  const double temperature = check_number(L, 3, "temperature");
+  const bool by_cluster = lua_toboolean(L, 4), with_gradient = lua_toboolean(L, 5);
+  Tensor *loss = push_tensor(L), *gradient = with_gradient ? push_tensor(L) : NULL;
+  return finish(L, contrastive_loss(a, b, temperature, by_cluster, loss, gradient), with_gradient ? 2 : 1);
+}
+
+static int adam(lua_State *L) {
+  const Adam settings = {number_field(L, 1, "learning_rate"), number_field(L, 1, "beta1"),
+                         number_field(L, 1, "beta2"),         number_field(L, 1, "epsilon"),
+                         number_field(L, 1, "weight_decay"),  check_integer(L, 2, "the step")};
+  return finish(L, adam_step(&settings, check_tensor(L, 3), check_tensor(L, 4), check_tensor(L, 5), check_tensor(L, 6)),
+                0);
+}
+
+void open_nn(lua_State *L) {
+  static const luaL_Reg functions[] = {{"conv2d", convolve},
+                                       {"bfloat16_is_fast", bfloat16_is_fast},
+                                       {"norm", norm},
+                                       {"pool", pool},
+                                       {"pool_gradient", pool_gradient},
+                                       {"contrastive", contrastive},
+                                       {"adam", adam},
+                                       {NULL, NULL}};
+  luaL_setfuncs(L, functions, 0);
+}

@@ -1,0 +1,160 @@
+// What Lua's own library lacks: threads, clocks, durable files, locks and digests.
+#include "bind/bind.h"
+#include "io/hdf5_file.h"
+#include "io/netcdf_file.h"
+#include "nn/conv_onednn.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <omp.h>
+#include <openssl/evp.h>
+#include <openssl/sha.h>
+#include <png.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define LOCK_TYPE "nephos.Lock"
+
+enum { MOST_THREADS = 1024 };
+
+static int threads(lua_State *L) {
+  if (!lua_isnoneornil(L, 1)) {
+    const int64_t count = check_integer(L, 1, "threads");
+    if (count < 1 || count > MOST_THREADS)
+      raise_error(L, "threads must be from 1 to %d, not %ld", MOST_THREADS, (long)count);
+    omp_set_num_threads((int)count);
+  }
+  lua_pushinteger(L, omp_get_max_threads());
+  return 1;
+}
+
+static void set_text(lua_State *L, const char *name, const char *text) {
+  lua_pushstring(L, text);
+  lua_setfield(L, -2, name);
+}
+
+static void set_integer(lua_State *L, const char *name, size_t value) {
+  lua_pushinteger(L, (lua_Integer)value);
+  lua_setfield(L, -2, name);
+}
+
+static int build(lua_State *L) {
+  lua_newtable(L);
+  set_text(L, "instructions", host_device()->instructions);
+  set_text(L, "onednn", onednn_version());
+  set_text(L, "hdf5", hdf5_version());
+  set_text(L, "netcdf", netcdf_version());
+  set_text(L, "libpng", png_get_libpng_ver(NULL));
+  return 1;
+}
+
+static int find_device(lua_State *L) {
+  lua_pushstring(L, check_device(L, 1)->name);
+  return 1;
+}
+
+static int memory(lua_State *L) {
+  struct rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  lua_newtable(L);
+  set_integer(L, "live", tensor_live_bytes());
+  set_integer(L, "peak", tensor_peak_bytes());
+  set_integer(L, "reserved", host_device()->pool->reserved_bytes);
+  set_integer(L, "reservations", host_device()->pool->reservations);
+  set_integer(L, "process_peak", (size_t)usage.ru_maxrss * 1024);
+  return 1;
+}
+
+static int clock_seconds(lua_State *L) {
+  lua_pushnumber(L, omp_get_wtime());
+  return 1;
+}
+
+static int stderr_is_terminal(lua_State *L) {
+  lua_pushboolean(L, isatty(STDERR_FILENO));
+  return 1;
+}
+
+static int process_id(lua_State *L) {
+  lua_pushinteger(L, getpid());
+  return 1;
+}
+
+static int real_path(lua_State *L) {
+  const char *path = check_text(L, 1, "a path");
+  char resolved[PATH_MAX];
+  if (!realpath(path, resolved)) return luaL_fileresult(L, false, path);
+  lua_pushstring(L, resolved);
+  return 1;
+}
+
+static int sync_path(lua_State *L) {
+  const char *path = check_text(L, 1, "a path");
+  const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+  const int error = descriptor >= 0 && fsync(descriptor) == 0 ? 0 : errno;
+  if (descriptor >= 0) close(descriptor);
+  errno = error;
+  return luaL_fileresult(L, error == 0, path);
+}
+
+static int unlock(lua_State *L) {
+  int *descriptor = luaL_checkudata(L, 1, LOCK_TYPE);
+  if (*descriptor >= 0) close(*descriptor);
+  *descriptor = -1;
+  return 0;
+}
+
+// Gives nil only when another holds the lock. The system drops a lock when its process dies, so none goes stale.
+static int lock(lua_State *L) {
+  const char *path = check_text(L, 1, "a path");
+  int *descriptor = lua_newuserdatauv(L, sizeof *descriptor, 0);
+  *descriptor = -1;
+  luaL_setmetatable(L, LOCK_TYPE);
+  *descriptor = open(path, O_RDONLY | O_CLOEXEC);
+  if (*descriptor >= 0 && flock(*descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) lua_pushnil(L);
+  return 1;
+}
+
+static int sha256(lua_State *L) {
+  size_t length = 0;
+  const char *bytes = luaL_checklstring(L, 1, &length);
+  unsigned char digest[SHA256_DIGEST_LENGTH];
+  SHA256((const unsigned char *)bytes, length, digest);
+  char text[2 * SHA256_DIGEST_LENGTH + 1];
+  for (size_t i = 0; i < sizeof digest; i++) snprintf(text + 2 * i, 3, "%02x", digest[i]);
+  lua_pushstring(L, text);
+  return 1;
+}
+
+static int base64(lua_State *L) {
+  size_t length = 0;
+  const char *bytes = luaL_checklstring(L, 1, &length);
+  if (length > INT_MAX / 2) raise_error(L, "cannot encode over 1 GB as base64");
+  luaL_Buffer text;
+  char *room = luaL_buffinitsize(L, &text, length / 3 * 4 + 5);
+  luaL_pushresultsize(&text, EVP_EncodeBlock((unsigned char *)room, (const unsigned char *)bytes, (int)length));
+  return 1;
+}
+
+void open_system(lua_State *L) {
+  luaL_newmetatable(L, LOCK_TYPE);
+  luaL_setfuncs(L, (luaL_Reg[]){{"__gc", unlock}, {"__close", unlock}, {NULL, NULL}}, 0);
+  lua_pop(L, 1);
+  static const luaL_Reg functions[] = {{"threads", threads},
+                                       {"build", build},
+                                       {"find_device", find_device},
+                                       {"memory", memory},
+                                       {"clock", clock_seconds},
+                                       {"stderr_is_terminal", stderr_is_terminal},
+                                       {"process_id", process_id},
+                                       {"real_path", real_path},
+                                       {"sync", sync_path},
+                                       {"lock", lock},
+                                       {"sha256", sha256},
+                                       {"base64", base64},
+                                       {NULL, NULL}};
+  luaL_setfuncs(L, functions, 0);
+}

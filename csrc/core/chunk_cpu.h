@@ -1,0 +1,40 @@
+// Reads and writes runs of a tensor's elements in row-major order, whatever its strides and type, so that a kernel
+// needs only dense loops in the three working types.
+#pragma once
+
+#include "core/cpu.h"
+#include "core/tensor.h"
+
+enum { CHUNK = 1024 };
+
+typedef union {
+  _Alignas(64) float float32[CHUNK];
+  double float64[CHUNK];
+  int64_t int64[CHUNK];
+} Chunk;
+
+// A tensor's layout with its axes merged wherever they lie evenly in memory. It has at least one axis.
+typedef struct {
+  char *data;
+  DType dtype;
+  int rank;
+  int64_t size[MAX_RANK], stride[MAX_RANK];
+} Walk;
+
+#define walk_over FOR_ISA(walk_over)
+#define chunk_read FOR_ISA(chunk_read)
+#define chunk_write FOR_ISA(chunk_write)
+
+Walk walk_over(const Tensor *tensor);
+
+// Where element `first` lies, if the run from it is dense and of type `dtype`; otherwise NULL.
+static inline void *walk_in_place(const Walk *walk, int64_t first, DType dtype) {
+  const bool dense = walk->rank == 1 && walk->stride[0] == 1 && walk->dtype == dtype;
+  return dense ? walk->data + first * (int64_t)dtype_size(dtype) : NULL;
+}
+
+// Gives up to CHUNK elements as `dtype`, which is the tensor's own or a working type: in place, or else in `buffer`.
+const void *chunk_read(const Walk *walk, int64_t first, int64_t count, DType dtype, Chunk *buffer);
+
+// A float going to an integer type is truncated and saturates, and NaN becomes 0. An integer wraps.
+void chunk_write(const Walk *walk, int64_t first, int64_t count, DType dtype, const void *values);

@@ -1,0 +1,50 @@
+#include "core/device.h"
+
+#include "core/scalar.h"
+
+#include <stdlib.h>
+
+extern const Device cpu_baseline, cpu_avx2, cpu_avx512;
+
+static const Device *host;
+
+// Lists what this processor can run, narrowest first. The features are those of the Makefile's ISA flags.
+static int usable_builds(const Device **builds) {
+  int count = 0;
+  builds[count++] = &cpu_baseline;
+#ifdef __x86_64__
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2"))
+    return count;
+  builds[count++] = &cpu_avx2;
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512vl"))
+    builds[count++] = &cpu_avx512;
+#endif
+  return count;
+}
+
+Status device_start(void) {
+  const Device *builds[3];
+  const int count = usable_builds(builds);
+  const char *wanted = getenv("NEPHOS_ISA");
+  host = builds[count - 1];
+  if (!wanted || !*wanted) return STATUS_OK;
+  for (int i = 0; i < count; i++) {
+    if (strcmp(wanted, builds[i]->instructions) != 0) continue;
+    host = builds[i];
+    return STATUS_OK;
+  }
+  return FAIL(STATUS_MISUSE, "NEPHOS_ISA is '%s', but of baseline, avx2 and avx512 this processor goes up to %s",
+              wanted, host->instructions);
+}
+
+const Device *host_device(void) {
+  return host;
+}
+
+Status device_find(const char *name, const Device **device) {
+  REQUIRE(strcmp(name, "cuda") != 0, "this build of Nephos has no CUDA back end; use the device 'cpu'");
+  REQUIRE(strcmp(name, "cpu") == 0 || strcmp(name, "auto") == 0, "there is no device '%s'; use 'cpu' or 'auto'", name);
+  *device = host;
+  return STATUS_OK;
+}

@@ -1,0 +1,45 @@
+#include "core/keyed_sort.h"
+
+#include "core/scalar.h"
+
+enum { FEW = 24, MOST_BITS = 11 };
+
+static void insertion_sort(const Keyed *source, int64_t count, Keyed *sorted) {
+  for (int64_t i = 0; i < count; i++) {
+    const Keyed entry = source[i];
+    int64_t place = i;
+    for (; place > 0 && sorted[place - 1].key > entry.key; place--) sorted[place] = sorted[place - 1];
+    sorted[place] = entry;
+  }
+}
+
+// Deals the entries into about as many bins as there are entries, over the range that their keys really span.
+// Crowded bins are dealt again, and one insertion pass then orders the rest.
+void keyed_sort(Keyed *entries, int64_t count, Keyed *scratch) {
+  if (count <= FEW) {
+    insertion_sort(entries, count, entries);
+    return;
+  }
+  uint64_t low = UINT64_MAX, high = 0;
+  for (int64_t i = 0; i < count; i++) {
+    low = MIN(low, entries[i].key);
+    high = MAX(high, entries[i].key);
+  }
+  if (low == high) return;
+  const int bits = MIN(65 - __builtin_clzll(count), MOST_BITS);
+  const int shift = MAX(64 - __builtin_clzll(high - low) - bits, 0);
+  const uint32_t bins = (uint32_t)((high - low) >> shift) + 1;
+  uint32_t next[1 << MOST_BITS], crowd = 0;
+  memset(next, 0, bins * sizeof *next);
+  for (int64_t i = 0; i < count; i++) next[(entries[i].key - low) >> shift]++;
+  for (uint32_t bin = 0, start = 0; bin < bins; bin++) {
+    const uint32_t size = next[bin];
+    crowd = MAX(crowd, size);
+    next[bin] = start;
+    start += size;
+  }
+  for (int64_t i = 0; i < count; i++) scratch[next[(entries[i].key - low) >> shift]++] = entries[i];
+  for (uint32_t bin = 0, start = 0; crowd > FEW && bin < bins; start = next[bin++])
+    if (next[bin] - start > FEW) keyed_sort(scratch + start, next[bin] - start, entries + start);
+  insertion_sort(scratch, count, entries);
+}

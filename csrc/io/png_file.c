@@ -1,0 +1,106 @@
+#include "io/png_file.h"
+
+#include "nn/elementwise.h"
+
+#include <errno.h>
+#include <png.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MOST_PIXELS = 1 << 28 };
+
+static void on_error(png_structp png, png_const_charp message) {
+  status_describe("%s: %s", (const char *)png_get_error_ptr(png), message);
+  png_longjmp(png, 1);
+}
+
+static void on_warning(png_structp png, png_const_charp message) {
+  (void)png;
+  (void)message;
+}
+
+static void read_bytes(png_structp png, png_bytep bytes, size_t count) {
+  if (fread(bytes, 1, count, png_get_io_ptr(png)) != count) png_error(png, "the PNG file is cut off");
+}
+
+static void use_host_byte_order(png_structp png) {
+  if (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__) png_set_swap(png);
+}
+
+static Status decode(png_structp png, png_infop info, FILE *file, Tensor *out) {
+  if (setjmp(png_jmpbuf(png))) return STATUS_OUTSIDE;
+  png_set_read_fn(png, file, read_bytes);
+  png_set_sig_bytes(png, 8);
+  png_read_info(png, info);
+  const int64_t height = png_get_image_height(png, info), width = png_get_image_width(png, info);
+  if (height * width > MOST_PIXELS) png_error(png, "the image is over the limit of 268 megapixels");
+  png_set_expand(png);
+  use_host_byte_order(png);
+  const int passes = png_set_interlace_handling(png);
+  png_read_update_info(png, info);
+  TRY(tensor_create(out, host_device(), png_get_bit_depth(png, info) == 16 ? UINT16 : UINT8,
+                    SIZES(height, width, png_get_channels(png, info))));
+  for (int pass = 0; pass < passes; pass++)
+    for (int64_t y = 0; y < height; y++)
+      png_read_row(png, (png_bytep)out->data + y * png_get_rowbytes(png, info), NULL);
+  png_read_end(png, NULL);
+  return STATUS_OK;
+}
+
+static Status read_open_file(const char *path, FILE *file, Tensor *out) {
+  png_byte signature[8];
+  if (fread(signature, 1, sizeof signature, file) != sizeof signature || png_sig_cmp(signature, 0, sizeof signature))
+    return FAIL(STATUS_OUTSIDE, "%s: %s", path, ferror(file) ? strerror(errno) : "not a PNG image");
+  png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, (void *)path, on_error, on_warning);
+  png_infop info = png ? png_create_info_struct(png) : NULL;
+  const Status status = info ? decode(png, info, file, out) : FAIL(STATUS_NO_MEMORY, "out of memory for %s", path);
+  png_destroy_read_struct(&png, &info, NULL);
+  return status;
+}
+
+Status png_read_file(const char *path, Tensor *out) {
+  FILE *file = fopen(path, "rb");
+  if (!file) return FAIL(STATUS_OUTSIDE, "%s: %s", path, strerror(errno));
+  const Status status = read_open_file(path, file, out);
+  fclose(file);
+  return status;
+}
+
+static Status encode(png_structp png, png_infop info, FILE *stream, const Tensor *image) {
+  static const int colour_types[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
+                                     PNG_COLOR_TYPE_RGBA};
+  if (setjmp(png_jmpbuf(png))) return STATUS_MISUSE;
+  png_init_io(png, stream);
+  png_set_IHDR(png, info, image->size[1], image->size[0], image->dtype == UINT16 ? 16 : 8,
+               colour_types[image->size[2] - 1], PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
+               PNG_FILTER_TYPE_DEFAULT);
+  png_set_compression_level(png, 3);
+  png_write_info(png, info);
+  use_host_byte_order(png);
+  for (int64_t y = 0; y < image->size[0]; y++)
+    png_write_row(png, (png_bytep)image->data + y * png_get_rowbytes(png, info));
+  png_write_end(png, NULL);
+  return STATUS_OK;
+}
+
+Status png_encode(const Tensor *image, Tensor *out) {
+  REQUIRE(image->rank == 3 && image->size[2] <= 4 && tensor_count(image) > 0 &&
+              image->size[0] * image->size[1] <= MOST_PIXELS && (image->dtype == UINT8 || image->dtype == UINT16),
+          "a PNG image is uint8 or uint16, height x width x (1 to 4 channels), not %s %s", SHAPE_OF(image),
+          dtype_names[image->dtype]);
+  TEMPORARY(dense);
+  TRY(tensor_dense(image, image->dtype, &dense));
+  char *bytes = NULL;
+  size_t count = 0;
+  FILE *stream = open_memstream(&bytes, &count);
+  png_structp png =
+      stream ? png_create_write_struct(PNG_LIBPNG_VER_STRING, "cannot encode a PNG", on_error, on_warning) : NULL;
+  png_infop info = png ? png_create_info_struct(png) : NULL;
+  Status status = info ? encode(png, info, stream, &dense) : FAIL(STATUS_NO_MEMORY, "out of memory for a PNG");
+  png_destroy_write_struct(&png, &info);
+  if (stream && fclose(stream) != 0) status = FAIL(STATUS_NO_MEMORY, "out of memory for a PNG");
+  if (status == STATUS_OK) status = tensor_create(out, host_device(), UINT8, SIZES((int64_t)count));
+  if (status == STATUS_OK) memcpy(out->data, bytes, count);
+  free(bytes);
+  return status;
+}

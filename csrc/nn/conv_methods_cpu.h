@@ -1,0 +1,14 @@
+// The ways of convolving that turn the work into matrix products. conv_cpu.c chooses among them.
+#pragma once
+
+#include "core/cpu.h"
+#include "nn/conv.h"
+
+#define winograd_conv FOR_ISA(winograd_conv)
+#define unfolded_conv FOR_ISA(unfolded_conv)
+
+// float32; 3 x 3, with stride, padding, dilation and groups of 1; at least LANES channels and filters.
+Status winograd_conv(const Conv *conv);
+
+// float32 or float64, and any settings.
+Status unfolded_conv(const Conv *conv);

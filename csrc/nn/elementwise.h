@@ -1,0 +1,103 @@
+// Operations that make each element from the elements at the same place in up to three broadcast operands.
+#pragma once
+
+#include "core/tensor.h"
+
+// Division by zero gives 0, so that no value can trap.
+INLINE int64_t floor_div_int(int64_t a, int64_t b) {
+  if (b == 0 || b == -1) return a * b;
+  return a / b - (a % b != 0 && (a < 0) != (b < 0));
+}
+
+INLINE int64_t modulo_int(int64_t a, int64_t b) {
+  return b == 0 ? 0 : a - floor_div_int(a, b) * b;
+}
+INLINE double floor_div_real(double a, double b) {
+  return floor(a / b);
+}
+
+INLINE double modulo_real(double a, double b) {
+  const double rest = fmod(a, b);
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+#define BY_KIND(x, for_integer, for_real) _Generic((x), int64_t : (for_integer), default : (for_real))
+
+// Each row is X(constant, name in Lua, operand count, formula in the operands a, b and c). NaN always propagates.
+// clang-format off
+#define ARITHMETIC_OPS(X) \
+  X(OP_ADD, "add", 2, a + b) \
+  X(OP_SUB, "sub", 2, a - b) \
+  X(OP_MUL, "mul", 2, a * b) \
+  X(OP_FLOOR_DIV, "floor_div", 2, BY_KIND(a, floor_div_int, floor_div_real)(a, b)) \
+  X(OP_MOD, "mod", 2, BY_KIND(a, modulo_int, modulo_real)(a, b)) \
+  X(OP_NEG, "neg", 1, -a) \
+  X(OP_ABS, "abs", 1, a <= 0 ? 0 - a : a) \
+  X(OP_SIGN, "sign", 1, a > 0 ? 1 : a < 0 ? -1 : a) \
+  X(OP_MINIMUM, "minimum", 2, (a < b) | (a != a) ? a : b) \
+  X(OP_MAXIMUM, "maximum", 2, (a > b) | (a != a) ? a : b) \
+  X(OP_CLAMP, "clamp", 3, a < b ? b : a > c ? c : a) \
+  X(OP_WHERE, "where", 3, a != 0 ? b : c) \
+  X(OP_WHERE_POSITIVE, "where_positive", 3, a > 0 ? b : c)
+
+// These turn integers into float32.
+#define REAL_OPS(X) \
+  X(OP_DIV, "div", 2, a / b) \
+  X(OP_POW, "pow", 2, BY_PRECISION(a, powf, pow)(a, b)) \
+  X(OP_EXP, "exp", 1, EXP(a)) \
+  X(OP_LOG, "log", 1, LOG(a)) \
+  X(OP_LOG1P, "log1p", 1, BY_PRECISION(a, log1pf, log1p)(a)) \
+  X(OP_SQRT, "sqrt", 1, SQRT(a)) \
+  X(OP_SIN, "sin", 1, BY_PRECISION(a, sinf, sin)(a)) \
+  X(OP_COS, "cos", 1, BY_PRECISION(a, cosf, cos)(a)) \
+  X(OP_TANH, "tanh", 1, TANH(a)) \
+  X(OP_SIGMOID, "sigmoid", 1, 1 / (1 + EXP(-a))) \
+  X(OP_FLOOR, "floor", 1, BY_PRECISION(a, floorf, floor)(a)) \
+  X(OP_CEIL, "ceil", 1, BY_PRECISION(a, ceilf, ceil)(a)) \
+  X(OP_ROUND, "round", 1, BY_PRECISION(a, rintf, rint)(a))
+
+// These give bool.
+#define TEST_OPS(X) \
+  X(OP_EQ, "eq", 2, a == b) \
+  X(OP_NE, "ne", 2, a != b) \
+  X(OP_LT, "lt", 2, a < b) \
+  X(OP_LE, "le", 2, a <= b) \
+  X(OP_GT, "gt", 2, a > b) \
+  X(OP_GE, "ge", 2, a >= b) \
+  X(OP_AND, "logical_and", 2, (a != 0) & (b != 0)) \
+  X(OP_OR, "logical_or", 2, (a != 0) | (b != 0)) \
+  X(OP_ISFINITE, "isfinite", 1, a - a == 0)
+// clang-format on
+
+#define X(constant, name, operands, formula) constant,
+typedef enum { ARITHMETIC_OPS(X) REAL_OPS(X) TEST_OPS(X) OP_COUNT } Op;
+#undef X
+
+enum { MAX_OPERANDS = 3 };
+
+typedef struct {
+  const char *name;
+  int operands;
+  enum { GIVES_SAME, GIVES_REAL, GIVES_BOOL } gives;
+} OpInfo;
+
+extern const OpInfo op_info[OP_COUNT];
+
+typedef struct ElementwiseKernels {
+  // Both overwrite `out`. Their inputs have its shape, any strides and any type.
+  void (*map)(Op op, DType working, const Tensor *operands, Tensor *out);
+  void (*copy)(const Tensor *source, Tensor *out);
+} ElementwiseKernels;
+
+// A plain number among the operands takes the tensors' type, unless it is a float and they are integers.
+Status elementwise_map(Op op, const Tensor *const *operands, Tensor *out);
+
+// Overwrites `target` with `source`, broadcast and converted. The two may overlap.
+Status tensor_assign(const Tensor *target, const Tensor *source);
+Status tensor_fill(const Tensor *target, double value);
+
+// A new contiguous copy.
+Status tensor_convert(const Tensor *source, DType dtype, Tensor *out);
+
+// Contiguous and of type `dtype`; shares `source` if it already is.
+Status tensor_dense(const Tensor *source, DType dtype, Tensor *out);

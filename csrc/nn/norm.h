@@ -1,0 +1,36 @@
+// The passes of batch norm + residual + activation over channels-last data. The batch is split into equal, consecutive
+// groups, each with its own statistics. Summing and applying are separate, so that sums can be pooled in between.
+#pragma once
+
+#include "core/tensor.h"
+
+// y = clamp(x * scale + shift + residual, low, high): no activation, ReLU and ReLU6 are all clamps.
+#define NORM_AFFINE(x, scale, shift) ((x) * (scale) + (shift))
+#define NORM_PASSES(y, low, high) (!(((y) <= (low)) | ((y) >= (high))))
+
+typedef enum {
+  NORM_SUMS,           // float64, 2 x groups x channels: the sums of x and of x^2
+  NORM_APPLY,          // y
+  NORM_GRADIENT_SUMS,  // float64, 2 x groups x channels: the sums of g and of g (x - mean)
+  NORM_INPUT_GRADIENT, // scale g + slope (x - mean) + offset
+} NormPass;
+
+// g is the output's gradient where the activation passes it, and 0 elsewhere.
+// Per-channel values are groups x channels, and the others have x's shape. A pass ignores what it does not need.
+typedef struct {
+  NormPass pass;
+  int64_t groups;
+  double low, high;
+  const Tensor *x, *scale, *shift, *mean, *slope, *offset, *gradient;
+  const Tensor *residual; // optional
+  const Tensor *y;        // in the gradient passes, only if there was a residual: otherwise x tells what passed
+} Norm;
+
+typedef struct NormKernels {
+  // Overwrites `out`, and `passed` with g unless it is NULL. Inputs are contiguous, and per-channel ones of the
+  // working type.
+  Status (*run)(const Norm *norm, Tensor *out, Tensor *passed);
+} NormKernels;
+
+// NORM_INPUT_GRADIENT with a `y` also gives g, the residual's gradient, in `passed`.
+Status norm_run(const Norm *norm, Tensor *out, Tensor *passed);

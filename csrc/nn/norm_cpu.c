@@ -1,0 +1,43 @@
+#include "core/cpu.h"
+#include "nn/norm.h"
+#include "nn/reduce.h"
+
+// Sums run in the working type over a block's rows, and in double across blocks.
+enum { BLOCK_ROWS = 256, BLOCK_CHANNELS = 512 };
+
+typedef struct {
+  int64_t at, rows, pitch;   // the first element, and the elements from one row to the next
+  int64_t channel, channels; // the first place in the per-channel values, and how many
+  double *sums, *second_sums;
+} Block;
+
+#define TYPED_BODY "nn/norm_cpu.inc"
+#include "core/each_float.h"
+
+static Status run(const Norm *norm, Tensor *out, Tensor *passed) {
+  const int64_t channels = norm->x->size[norm->x->rank - 1], groups = norm->groups;
+  const int64_t rows = tensor_count(norm->x) / channels / groups, blocks = ceil_div(rows, BLOCK_ROWS);
+  const bool summing = norm->pass == NORM_SUMS || norm->pass == NORM_GRADIENT_SUMS;
+  TEMPORARY(partial);
+  if (summing) TRY(tensor_create(&partial, host_device(), FLOAT64, SIZES(2, groups, blocks, channels)));
+#pragma omp parallel for collapse(3) if (tensor_count(norm->x) > PARALLEL_GRAIN)
+  for (int64_t group = 0; group < groups; group++) {
+    for (int64_t index = 0; index < blocks; index++) {
+      for (int64_t channel = 0; channel < channels; channel += BLOCK_CHANNELS) {
+        Block block = {.at = (group * rows + index * BLOCK_ROWS) * channels + channel,
+                       .rows = MIN(BLOCK_ROWS, rows - index * BLOCK_ROWS),
+                       .pitch = channels,
+                       .channel = group * channels + channel,
+                       .channels = MIN(BLOCK_CHANNELS, channels - channel)};
+        if (summing) {
+          block.sums = (double *)partial.data + (group * blocks + index) * channels + channel;
+          block.second_sums = block.sums + partial.stride[0];
+        }
+        FOR_FLOAT_TYPE(norm->x->dtype, run_block)(norm, block, out, passed);
+      }
+    }
+  }
+  return summing ? host_device()->reduce->reduce(REDUCE_SUM, &partial, tensor_fold(&partial, 2, 2), out) : STATUS_OK;
+}
+
+const NormKernels FOR_ISA(norm_kernels) = {.run = run};

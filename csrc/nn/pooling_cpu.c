@@ -1,0 +1,50 @@
+#include "core/cpu.h"
+#include "nn/pooling.h"
+
+enum { BLOCK_CHANNELS = 256 };
+
+typedef struct {
+  int64_t begin, end;
+} Span;
+
+// The input positions that output position `at` reads along an axis.
+INLINE Span window_span(const Pooling *pooling, int axis, int64_t at, int64_t size) {
+  const int64_t start = at * pooling->stride[axis] - pooling->padding[axis];
+  return (Span){MAX(start, 0), MIN(start + pooling->size[axis], size)};
+}
+
+// The output positions that read input position `at` along an axis.
+INLINE Span reader_span(const Pooling *pooling, int axis, int64_t at, int64_t size) {
+  const int64_t padded = at + pooling->padding[axis], before = padded - pooling->size[axis];
+  return (Span){before < 0 ? 0 : before / pooling->stride[axis] + 1, MIN(padded / pooling->stride[axis] + 1, size)};
+}
+
+INLINE int32_t place_in_window(const Pooling *pooling, int64_t y, int64_t x, int64_t out_y, int64_t out_x) {
+  return (int32_t)((y - out_y * pooling->stride[0] + pooling->padding[0]) * pooling->size[1] + x -
+                   out_x * pooling->stride[1] + pooling->padding[1]);
+}
+
+INLINE int64_t pixel_offset(const Tensor *images, int64_t image, int64_t y, int64_t x) {
+  return ((image * images->size[1] + y) * images->size[2] + x) * images->size[3];
+}
+
+#define TYPED_BODY "nn/pooling_cpu.inc"
+#include "core/each_float.h"
+
+static void forward(const Pooling *pooling, const Tensor *input, Tensor *out, Tensor *winners) {
+#pragma omp parallel for collapse(2) if (tensor_count(input) > PARALLEL_GRAIN)
+  for (int64_t image = 0; image < out->size[0]; image++)
+    for (int64_t y = 0; y < out->size[1]; y++)
+      for (int64_t channel = 0; channel < out->size[3]; channel += BLOCK_CHANNELS)
+        FOR_FLOAT_TYPE(out->dtype, forward_row)(pooling, input, out, winners, image, y, channel);
+}
+
+static void backward(const Pooling *pooling, const Tensor *gradient, const Tensor *winners, Tensor *out) {
+#pragma omp parallel for collapse(2) if (tensor_count(out) > PARALLEL_GRAIN)
+  for (int64_t image = 0; image < out->size[0]; image++)
+    for (int64_t y = 0; y < out->size[1]; y++)
+      for (int64_t channel = 0; channel < out->size[3]; channel += BLOCK_CHANNELS)
+        FOR_FLOAT_TYPE(out->dtype, backward_row)(pooling, gradient, winners, out, image, y, channel);
+}
+
+const PoolingKernels FOR_ISA(pooling_kernels) = {.forward = forward, .backward = backward};

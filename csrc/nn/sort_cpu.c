@@ -1,0 +1,58 @@
+#include "core/chunk_cpu.h"
+#include "core/keyed_sort.h"
+#include "nn/sort.h"
+
+// An unsigned number that orders as the value does.
+INLINE uint64_t key_of_double(double value) {
+  const uint64_t sign = UINT64_C(1) << 63, bits = bits_of_double(value + 0.0); // the sum turns -0 into 0
+  if (value != value) return UINT64_MAX;
+  return bits & sign ? ~bits : bits | sign;
+}
+
+// Whenever `entries` fills, only its best `keep` stay, and the worst of those then bars most of what follows.
+static void best_of_row(const Walk *walk, int64_t start, int64_t length, bool largest, int64_t keep, int64_t room,
+                        Keyed *entries) {
+  const DType dtype = dtype_is_float(walk->dtype) ? FLOAT64 : INT64;
+  const uint64_t flip = largest ? UINT64_MAX : 0;
+  uint64_t bar = UINT64_MAX;
+  int64_t held = 0;
+  for (int64_t first = 0; first < length; first += CHUNK) {
+    const int64_t count = MIN(CHUNK, length - first);
+    Chunk buffer;
+    uint64_t keys[CHUNK];
+    const void *values = chunk_read(walk, start + first, count, dtype, &buffer);
+    if (dtype == FLOAT64)
+      for (int64_t i = 0; i < count; i++) keys[i] = key_of_double(((const double *)values)[i]) ^ flip;
+    else
+      for (int64_t i = 0; i < count; i++) keys[i] = ((const uint64_t *)values)[i] ^ UINT64_C(1) << 63 ^ flip;
+    for (int64_t i = 0; i < count; i++) {
+      if (keys[i] > bar) continue;
+      if (held == room) {
+        keyed_sort(entries, held, entries + room);
+        held = keep;
+        bar = entries[keep - 1].key;
+      }
+      entries[held++] = (Keyed){keys[i], (uint32_t)(first + i)};
+    }
+  }
+  keyed_sort(entries, held, entries + room);
+}
+
+static Status top_positions(const Tensor *source, bool largest, Tensor *out) {
+  const int64_t length = source->size[source->rank - 1], keep = out->size[out->rank - 1];
+  REQUIRE(length <= INT32_MAX, "cannot sort more than 2^31 elements in a row, as a %s tensor has", SHAPE_OF(source));
+  const int64_t rows = tensor_count(out) / keep, room = MIN(length, 2 * keep + 16);
+  const int threads = tensor_count(source) > PARALLEL_GRAIN ? (int)MIN(omp_get_max_threads(), rows) : 1;
+  TEMPORARY(scratch);
+  TRY(tensor_create(&scratch, host_device(), UINT8, SIZES(threads, 2 * room, sizeof(Keyed))));
+  const Walk walk = walk_over(source);
+#pragma omp parallel for num_threads(threads)
+  for (int64_t row = 0; row < rows; row++) {
+    Keyed *entries = (Keyed *)scratch.data + 2 * room * omp_get_thread_num();
+    best_of_row(&walk, row * length, length, largest, keep, room, entries);
+    for (int64_t i = 0; i < keep; i++) ((int64_t *)out->data)[row * keep + i] = (int64_t)entries[i].item + 1;
+  }
+  return STATUS_OK;
+}
+
+const SortKernels FOR_ISA(sort_kernels) = {.top_positions = top_positions};

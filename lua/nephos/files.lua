@@ -1,0 +1,152 @@
+-- Files that appear whole or not at all, and the folders around them. These raise outside failures.
+local check = require "nephos.check"
+local failure = require "nephos.failure"
+local lfs = require "lfs"
+local native = require "nephos.native"
+
+local files = {}
+
+---@param path string
+---@return string folder
+---@return string name
+function files.split(path)
+  local folder, name = path:match("^(.*)/([^/]+)/*$")
+  if not folder then return ".", (path:gsub("/+$", "")) end
+  return folder == "" and "/" or folder, name
+end
+
+---@param path string
+---@return "file"|"directory"|string|nil
+function files.kind(path)
+  return (lfs.attributes(path, "mode"))
+end
+
+---Raises unless `path` is an ordinary file. Opening anything else, such as a pipe, could wait for ever.
+---@param path string
+function files.expect_file(path)
+  local kind = files.kind(check.type(path, "string", "a path"))
+  if kind == "file" then return end
+  failure.raise("%s: %s", path, kind and "is a " .. kind .. ", not a file" or "no such file")
+end
+
+---@param path string
+function files.make_folder(path)
+  local kind = files.kind(path)
+  if kind == "directory" then return end
+  if kind then failure.raise("%s is a file; name a folder instead", path) end
+  if path == "" then failure.raise("the name of a folder cannot be empty") end
+  files.make_folder((files.split(path)))
+  local made, message = lfs.mkdir(path)
+  if not made and files.kind(path) ~= "directory" then failure.raise("cannot make the folder %s: %s", path, message) end
+end
+
+---@param folder string
+---@return string[] names in order
+function files.list(folder)
+  local opened, next_name, listing, _, closer = pcall(lfs.dir, folder)
+  if not opened then failure.raise("%s", next_name) end
+  local names = {}
+  for name in next_name, listing, nil, closer do
+    if name ~= "." and name ~= ".." then names[#names + 1] = name end
+  end
+  table.sort(names)
+  return names
+end
+
+---@param path string
+---@param most? integer
+---@return string bytes
+function files.read(path, most)
+  files.expect_file(path)
+  local file <close> = failure.unwrap(io.open(path, "rb"))
+  return file:read(most or "a") or ""
+end
+
+local PARTIAL = "^%..*%.%d+%.partial$"
+
+---Has `write` make a file under a private absolute name, then gives it its real one.
+---@param path string
+---@param write fun(partial: string)
+function files.replace(path, write)
+  local folder, name = files.split(check.type(path, "string", "a path"))
+  files.make_folder(folder)
+  local kind = files.kind(path)
+  if kind and kind ~= "file" then failure.raise("%s: is a %s, not a file", path, kind) end
+  local partial = ("%s/.%s.%d.partial"):format(failure.unwrap(native.real_path(folder)), name, native.process_id())
+  local _ <close> = setmetatable({}, {__close = function() os.remove(partial) end})
+  write(partial)
+  failure.unwrap(native.sync(partial))
+  failure.unwrap(os.rename(partial, path))
+  native.sync(folder) -- some file systems refuse this for a folder, and the file itself is already safe
+end
+
+---@param path string
+---@param content string|fun(put: fun(text: string)) the bytes, or a function that hands them over in pieces
+function files.write(path, content)
+  files.replace(path, function(partial)
+    local function checked(result, message)
+      if not result then failure.raise("%s: %s", path, (message:gsub("^.*%.partial: ", ""))) end
+      return result
+    end
+    local file <close> = checked(io.open(partial, "wb"))
+    local function put(text) checked(file:write(text)) end
+    if type(content) == "function" then content(put) else put(content) end
+    checked(file:flush())
+  end)
+end
+
+---Makes a folder if need be, and keeps other runs out of it until the result is closed.
+---@param folder string
+---@return userdata lock
+function files.lock_folder(folder)
+  files.make_folder(folder)
+  local lock = native.lock(folder)
+  if not lock then failure.raise("another run is writing to %s; wait for it, or choose another folder", folder) end
+  return lock --[[@as userdata]]
+end
+
+---Deletes what killed runs left half written. The folder must be locked.
+---@param folder string
+function files.remove_partial(folder)
+  for _, name in ipairs(files.list(folder)) do
+    if name:match(PARTIAL) then os.remove(folder .. "/" .. name) end
+  end
+end
+
+---@class nephos.FoundFile
+---@field path string
+---@field size integer
+---@field modified integer
+
+---Lists the files among `inputs`, searching folders recursively. Hidden names in folders are passed over, and a file
+---that several paths lead to is listed once.
+---@param inputs string[]
+---@param excluded? string a folder not to enter
+---@return nephos.FoundFile[] found
+---@return string[] problems one message for each entry that cannot be listed
+function files.find(inputs, excluded)
+  local found, problems, seen = {}, {}, {}
+  local function identity(facts) return facts.dev .. ":" .. facts.ino end
+  local excluded_facts = excluded and lfs.attributes(excluded)
+
+  local function visit(path, named)
+    local facts = lfs.attributes(path)
+    if not facts and named then failure.raise("%s: no such file or folder", path) end
+    if not facts then return table.insert(problems, path .. ": a link to nothing") end
+    if seen[identity(facts)] or not named and excluded_facts and identity(facts) == identity(excluded_facts) then return end
+    seen[identity(facts)] = true
+    if facts.mode ~= "directory" then
+      return table.insert(found, {path = path, size = facts.size, modified = facts.modification})
+    end
+    local names, message = failure.catch(files.list, path)
+    problems[#problems + 1] = message
+    for _, name in ipairs(names or {}) do
+      if name:sub(1, 1) ~= "." then visit(path:gsub("/*$", "/", 1) .. name, false) end
+    end
+  end
+
+  for _, input in ipairs(inputs) do visit(check.type(input, "string", "an input"), true) end
+  return found, problems
+end
+
+return files

@@ -1,0 +1,111 @@
+-- Lua tables as HDF5 files. Tables become groups; tensors and lists of strings become datasets; numbers, strings,
+-- booleans and lists of numbers become attributes.
+local check = require "nephos.check"
+local failure = require "nephos.failure"
+local files = require "nephos.files"
+local native = require "nephos.native"
+local stored_value = require "nephos.stored_value"
+
+---@class nephos.hdf5
+local hdf5 = {}
+
+local DEEPEST, MOST_GROUPS = 32, 100000
+local unwrap = failure.unwrap
+
+local function is_group(value)
+  return type(value) == "table" and value[1] == nil
+end
+
+---@param file nephos.native.File
+---@param path string ends with a slash
+---@param tree table
+---@param depth integer
+local function write_group(file, path, tree, depth)
+  check.that(depth <= DEEPEST, "cannot store tables nested over %d deep, or a table that holds itself", DEEPEST)
+  for _, name in ipairs(check.sorted_keys(tree)) do
+    check.that(type(name) == "string" and name:find("^[^/]+$") and name ~= ".",
+      "a name in an HDF5 file is a string with no slash, not %s", check.show(name))
+    local value, place = tree[name], path .. name
+    if is_group(value) then
+      unwrap(file:create_group(place))
+      write_group(file, place .. "/", value, depth + 1)
+    else
+      check.that(type(value) ~= "table" or #check.sorted_keys(value) == #value, "%s mixes a list with named fields", place)
+      local values, kind = stored_value.encode(value, place)
+      if native.is_tensor(value) or kind == "strings" then
+        unwrap(file:write(place, nil, values, kind))
+      else
+        unwrap(file:write(path, name, values, kind))
+      end
+    end
+  end
+end
+
+---Writes a whole file, which appears only when it is complete.
+---@param path string
+---@param tree table
+---@return true?
+---@return string? message
+function hdf5.write(path, tree)
+  check.that(is_group(tree), "hdf5.write needs a table of named values, such as {x = x}")
+  return failure.catch_for(check.type(path, "string", "a path"), function()
+    files.replace(path, function(partial)
+      local _ <close> = native.scope()
+      local file <close> = unwrap(native.open_hdf5(partial, true))
+      write_group(file, "/", tree, 1)
+      unwrap(file:close())
+    end)
+    return true
+  end)
+end
+
+---@param file nephos.native.File
+---@param path string ends with a slash
+---@param depth integer
+---@param walk {groups: integer, attributes_only: boolean}
+local function read_group(file, path, depth, walk)
+  walk.groups = walk.groups + 1
+  if depth > DEEPEST or walk.groups > MOST_GROUPS then
+    failure.raise("its groups are nested over %d deep, or number over %d", DEEPEST, MOST_GROUPS)
+  end
+  local tree = {}
+  for _, entry in ipairs(unwrap(file:list(path))) do
+    local name = entry.name
+    if entry.kind == "group" then
+      tree[name] = read_group(file, path .. name .. "/", depth + 1, walk)
+    elseif entry.kind == "attribute" then
+      local values, kind = unwrap(file:read(path, name))
+      tree[name] = stored_value.decode(values, kind --[[@as string]], true)
+    elseif not walk.attributes_only then
+      local values, kind = unwrap(file:read(path .. name))
+      tree[name] = stored_value.decode(values, kind --[[@as string]], false)
+    end
+  end
+  return tree
+end
+
+---@class nephos.Hdf5ReadOptions
+---@field dataset? string read only this dataset, such as "days/picture"
+---@field first? integer with `count`, only these entries of its first dimension
+---@field count? integer
+---@field attributes_only? boolean leave out every dataset
+
+---Reads a file as a table. Links, and values that are neither plain numbers nor text, are left out.
+---@param path string
+---@param options? nephos.Hdf5ReadOptions
+---@return any tree or the one dataset
+---@return string? message
+function hdf5.read(path, options)
+  local settings = check.options(options, {dataset = false, first = 1, count = false, attributes_only = false})
+  return failure.catch_for(check.type(path, "string", "a path"), function()
+    files.expect_file(path)
+    local file <close> = unwrap(native.open_hdf5(path))
+    if not settings.dataset then return read_group(file, "/", 1, {groups = 0, attributes_only = settings.attributes_only}) end
+    local count = settings.count and check.integer(settings.count, "count", 0) or nil
+    check.that(count or settings.first == 1, "first needs a count")
+    local values, kind = unwrap(file:read(settings.dataset, nil, count and settings.first, count))
+    return (unwrap(stored_value.decode(values, kind --[[@as string]], false), settings.dataset .. " is neither numbers nor text"))
+  end)
+end
+
+return hdf5

@@ -1,0 +1,23 @@
+local ResNet = require "nephos.models.resnet"
+
+---@class nephos.models
+local models = {
+  ResNet = ResNet,
+  ResidualBlock = require "nephos.models.residual_block",
+  SmallNet = require "nephos.models.small_net",
+  ContrastiveClustering = require "nephos.models.contrastive_clustering",
+}
+
+---@param options? {channels?: integer}
+---@return nephos.ResNet
+function models.resnet18(options)
+  return ResNet({2, 2, 2, 2}, options)
+end
+
+---@param options? {channels?: integer}
+---@return nephos.ResNet
+function models.resnet34(options)
+  return ResNet({3, 4, 6, 3}, options)
+end
+
+return models

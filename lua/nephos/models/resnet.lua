@@ -1,0 +1,41 @@
+local ResidualBlock = require "nephos.models.residual_block"
+local check = require "nephos.check"
+local native = require "nephos.native"
+local nn = require "nephos.nn"
+
+---ResNet (He et al., 2016) without its classifier: images of any size to 512 features.
+---@class nephos.ResNet: nephos.Module
+---@overload fun(depths: integer[], options?: {channels?: integer}): nephos.ResNet
+local ResNet = nn.Module:extend("ResNet")
+
+---@param depths integer[] blocks in each stage
+---@param options? {channels?: integer} 3 unless given
+function ResNet:init(depths, options)
+  self.features, self.blocks = 64, {}
+  self.stem = nn.ConvNorm(check.options(options, {channels = 3}).channels, 64, 7, {stride = 2})
+  for stage, depth in ipairs(depths) do
+    for i = 1, depth do
+      local filters = 32 << stage
+      table.insert(self.blocks, ResidualBlock(self.features, filters, stage > 1 and i == 1 and 2 or 1))
+      self.features = filters
+    end
+  end
+end
+
+---@param images nephos.Tensor
+---@return nephos.Tensor
+function ResNet:pooled_stem(images)
+  local scope <close> = native.scope()
+  return scope:keep(nn.max_pool(self.stem(images), 3, {stride = 2, padding = 1}))
+end
+
+---@param images nephos.Tensor batch x height x width x channels
+---@return nephos.Tensor features batch x 512
+function ResNet:forward(images)
+  local scope <close> = native.scope()
+  local x = self:pooled_stem(images)
+  for _, block in ipairs(self.blocks) do x = block(x) end
+  return scope:keep(x:mean{2, 3})
+end
+
+return ResNet

@@ -1,0 +1,167 @@
+-- netCDF files, classic or netCDF-4, read by the CF conventions.
+local check = require "nephos.check"
+local failure = require "nephos.failure"
+local files = require "nephos.files"
+local native = require "nephos.native"
+local stored_value = require "nephos.stored_value"
+
+---@class nephos.netcdf
+local netcdf = {}
+
+local unwrap = failure.unwrap
+
+---An open file. Its methods raise outside failures.
+---@class nephos.NetcdfFile
+---@field attributes table<string, any>
+---@field package handle nephos.native.File
+---@field package names table<string, boolean>
+local File = {}
+File.__index = File
+
+---@param handle nephos.native.File
+---@param variable? string
+---@return table<string, any> attributes
+---@return string[] others a variable's dimensions, or the file's variables
+local function describe(handle, variable)
+  local _ <close> = native.scope()
+  local attributes, others = {}, {}
+  for _, entry in ipairs(unwrap(handle:list(variable))) do
+    if entry.kind == "attribute" then
+      local values, kind = unwrap(handle:read(variable, entry.name))
+      attributes[entry.name] = stored_value.decode(values, kind --[[@as string]], true)
+    else
+      others[#others + 1] = entry.name
+    end
+  end
+  return attributes, others
+end
+
+---@param path string
+---@return nephos.NetcdfFile? file to be closed, best by `<close>`
+---@return string? message
+function netcdf.open(path)
+  return failure.catch_for(check.type(path, "string", "a path"), function()
+    files.expect_file(path)
+    local handle = unwrap(native.open_netcdf(unwrap(native.real_path(path))))
+    local attributes, variables = describe(handle)
+    local names = {}
+    for _, name in ipairs(variables) do names[name] = true end
+    return setmetatable({handle = handle, attributes = attributes, names = names}, File)
+  end)
+end
+
+function File:close()
+  self.handle:close()
+end
+
+File.__close = File.close
+
+---@param name string
+---@return boolean
+function File:has(name)
+  return self.names[name] == true
+end
+
+---@param name string
+---@return table<string, any> attributes
+---@return string[] dimensions
+function File:describe(name)
+  if not self:has(name) then failure.raise("it has no variable %s", name) end
+  return describe(self.handle, name)
+end
+
+-- What the library leaves in places that were never written.
+local DEFAULT_FILLS = {float32 = 9.969209968386869e36, float64 = 9.969209968386869e36, int16 = -32767, uint16 = 65535,
+  int32 = -2147483647, int64 = -9223372036854775806}
+
+---@class nephos.NetcdfReadOptions
+---@field dtype? "float32"|"float64" float64
+---@field units? string convert to these from the variable's own; "seconds since 1970-01-01" gives Unix times
+---@field dimensions? string[] the order in which they are wanted
+
+---A variable's values, unpacked by its scale and offset, with NaN for what is missing.
+---@param name string
+---@param options? nephos.NetcdfReadOptions
+---@return nephos.Tensor
+function File:read(name, options)
+  local settings = check.options(options, {dtype = "float64", units = false, dimensions = false})
+  local scope <close> = native.scope()
+  local attributes, dimensions = self:describe(name)
+  local stored, kind = unwrap(self.handle:read(name))
+  if kind ~= "numbers" then failure.raise("%s does not hold numbers", name) end
+
+  local function number(attribute, default)
+    local value = attributes[attribute] or default
+    if type(value) ~= "number" then failure.raise("the %s of %s is not a number", attribute, name) end
+    return value
+  end
+  local values = stored:to(settings.dtype)
+  local missing = type(attributes.missing_value) == "table" and attributes.missing_value or {attributes.missing_value}
+  missing[#missing + 1] = attributes._FillValue or DEFAULT_FILLS[stored:dtype()]
+  for _, value in ipairs(missing) do
+    local absent = type(value) == "number" and stored:eq(value)
+    if absent and absent:max(nil):item() then values = values:masked_fill(absent, 0 / 0) end
+  end
+  if attributes.scale_factor then values = values * number("scale_factor") end
+  if attributes.add_offset then values = values + number("add_offset") end
+  if settings.units then
+    if type(attributes.units) ~= "string" then failure.raise("%s has no units", name) end
+    values = netcdf.convert_units(values, attributes.units, settings.units):to(settings.dtype)
+  end
+  if not settings.dimensions then return scope:keep(values) end
+
+  local place, order = {}, {}
+  for dim, dimension in ipairs(dimensions) do place[dimension] = dim end
+  for _, dimension in ipairs(settings.dimensions) do order[#order + 1], place[dimension] = place[dimension], nil end
+  if #order ~= #dimensions or #order ~= #settings.dimensions then
+    failure.raise("%s has the dimensions (%s), not (%s)", name, table.concat(dimensions, ", "),
+      table.concat(settings.dimensions, ", "))
+  end
+  return scope:keep(values:permute(order):contiguous())
+end
+
+---Raises an outside failure if the units are unknown or of different kinds.
+---@param values nephos.Tensor
+---@param from string
+---@param to string
+---@return nephos.Tensor converted float64
+function netcdf.convert_units(values, from, to)
+  if from == to then return values:to("float64") end
+  return (unwrap(native.convert_units(values, from:match("^%s*(.-)%s*$"), to)))
+end
+
+---@class nephos.NetcdfVariable
+---@field values nephos.Tensor|number
+---@field dimensions? string[]
+---@field attributes? table<string, any>
+
+---Writes a whole compressed netCDF-4 file, which appears only when it is complete.
+---@param path string
+---@param content {attributes?: table<string, any>, variables: table<string, nephos.NetcdfVariable>}
+---@return true?
+---@return string? message
+function netcdf.write(path, content)
+  content = check.options(content, {attributes = {}, variables = {}})
+  return failure.catch_for(check.type(path, "string", "a path"), function()
+    files.replace(path, function(partial)
+      local _ <close> = native.scope()
+      local file <close> = unwrap(native.open_netcdf(partial, true))
+      local function write_attributes(variable, attributes)
+        for _, name in ipairs(check.sorted_keys(attributes)) do
+          if name ~= "_FillValue" then unwrap(file:write_attribute(variable, name, stored_value.encode(attributes[name], name))) end
+        end
+      end
+      write_attributes(nil, content.attributes)
+      for _, name in ipairs(check.sorted_keys(content.variables)) do
+        local variable = check.options(content.variables[name], {values = false, dimensions = {}, attributes = {}})
+        local fill = variable.attributes._FillValue and stored_value.encode(variable.attributes._FillValue, "_FillValue")
+        unwrap(file:write_variable(name, stored_value.encode(variable.values, name), fill, table.unpack(variable.dimensions)))
+        write_attributes(name, variable.attributes)
+      end
+      unwrap(file:close())
+    end)
+    return true
+  end)
+end
+
+return netcdf

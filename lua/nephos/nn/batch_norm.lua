@@ -1,0 +1,112 @@
+-- Batch norm, a residual and an activation as one operation. Kernels pass over the data; the arithmetic on a few
+-- values for each channel is here, in float64, once for every device.
+local Module = require "nephos.nn.module"
+local autograd = require "nephos.autograd"
+local check = require "nephos.check"
+local native = require "nephos.native"
+local tensor = require "nephos.tensor"
+
+local BOUNDS = {none = {-math.huge, math.huge}, relu = {0, math.huge}, relu6 = {0, 6}}
+
+---@return nephos.Tensor mean groups x channels
+---@return nephos.Tensor variance
+local function batch_statistics(x, pass, count, settings)
+  check.that(count > 1, "batch norm needs more than one value for each channel; call :eval() to run a single sample")
+  local moments = native.norm("sums", x, pass) / count
+  local mean = moments[1]
+  local variance = native.maximum(moments[2] - mean * mean, 0)
+  local running_mean, running_variance, momentum = settings.mean, settings.variance, settings.momentum
+  for group = 1, running_mean and pass.groups or 0 do
+    native.assign(running_mean, running_mean * (1 - momentum) + mean[group] * momentum)
+    native.assign(running_variance, running_variance * (1 - momentum) + variance[group] * (momentum * count / (count - 1)))
+  end
+  return mean, variance
+end
+
+local normalise = autograd.operation{
+  name = "batch_norm",
+  forward = function(context, x, weight, bias, residual, settings)
+    local bounds = check.choice(BOUNDS, settings.activation, "activation")
+    local pass = {groups = settings.training and settings.groups or 1, low = bounds[1], high = bounds[2]}
+    local count = x:size() // math.max(x:size(-1) * pass.groups, 1)
+    local mean, variance
+    if settings.training then
+      mean, variance = batch_statistics(x, pass, count, settings)
+    else
+      mean, variance = native.convert(settings.mean, "float64"):unsqueeze(1), settings.variance:to("float64"):unsqueeze(1)
+    end
+    local inverse_spread = 1 / (variance + settings.epsilon):sqrt()
+    pass.scale, pass.residual = inverse_spread * weight, residual
+    pass.shift = bias - mean * pass.scale
+    local y = native.norm("apply", x, pass)
+    context:save(x, residual and y, mean, inverse_spread, pass.scale, pass.shift)
+    context.bounds, context.count = bounds, settings.training and count or math.huge
+    return y
+  end,
+  backward = function(context, gradient)
+    local x, y, mean, inverse_spread, scale, shift = context:saved()
+    local pass = {groups = mean:size(1), low = context.bounds[1], high = context.bounds[2], y = y,
+      gradient = gradient:contiguous(), mean = mean, scale = scale, shift = shift}
+    local sums = native.norm("gradient sums", x, pass)
+    local bias_gradient, weight_gradient = sums[1], sums[2] * inverse_spread
+    -- Running statistics do not depend on x: their infinite count makes both of these 0.
+    pass.offset = scale * bias_gradient / -context.count
+    pass.slope = scale * weight_gradient * inverse_spread / -context.count
+    local x_gradient, residual_gradient = native.norm("input gradient", x, pass)
+    return x_gradient, weight_gradient, bias_gradient, residual_gradient
+  end,
+}
+
+---@class nephos.BatchNormOptions
+---@field training? boolean true uses the batch's statistics, and false the running ones
+---@field mean? nephos.Tensor running statistics, which training updates in place
+---@field variance? nephos.Tensor
+---@field momentum? number 0.1
+---@field epsilon? number 1e-5
+---@field groups? integer equal parts of the batch, each with its own statistics; 1
+---@field residual? nephos.Tensor added before the activation
+---@field activation? "none"|"relu"|"relu6"
+
+---@param x nephos.Tensor batch x ... x channels
+---@param weight nephos.Tensor
+---@param bias nephos.Tensor
+---@param options? nephos.BatchNormOptions
+---@return nephos.Tensor
+local function batch_norm(x, weight, bias, options)
+  local settings = check.options(options, {training = true, mean = false, variance = false, momentum = 0.1,
+    epsilon = 1e-5, groups = 1, residual = false, activation = "none"})
+  local channels, per_channel = check.tensor(x, "the input"):size(-1), {weight = weight or false, bias = bias or false}
+  if settings.mean or settings.variance or not settings.training then
+    per_channel.mean, per_channel.variance = settings.mean, settings.variance
+  end
+  for name, values in pairs(per_channel) do
+    check.that(check.tensor(values, name):rank() == 1 and values:size() == channels,
+      "batch norm is for %d channels, but its input has %d (channels come last)", values:size(), channels)
+  end
+  check.integer(settings.groups, "groups", 1)
+  return normalise(x, weight, bias, settings.residual or nil, settings)
+end
+
+---@class nephos.BatchNorm: nephos.Module
+---@overload fun(channels: integer, options?: table): nephos.BatchNorm
+local BatchNorm = Module:extend("BatchNorm")
+
+---@param channels integer
+---@param options? {momentum?: number, epsilon?: number, activation?: "none"|"relu"|"relu6"}
+function BatchNorm:init(channels, options)
+  local settings = check.options(options, {momentum = 0.1, epsilon = 1e-5, activation = "none"})
+  self.momentum, self.epsilon, self.activation = settings.momentum, settings.epsilon, settings.activation
+  self.weight, self.bias = Module.parameter(tensor.ones{channels}), Module.parameter(tensor.zeros{channels})
+  self.mean, self.variance = tensor.zeros{channels}, tensor.ones{channels}
+end
+
+---@param x nephos.Tensor
+---@param residual? nephos.Tensor
+---@return nephos.Tensor
+function BatchNorm:forward(x, residual)
+  return batch_norm(x, self.weight, self.bias, {training = self.training, groups = self.views, mean = self.mean,
+    variance = self.variance, momentum = self.momentum, epsilon = self.epsilon, activation = self.activation,
+    residual = residual})
+end
+
+return {BatchNorm = BatchNorm, batch_norm = batch_norm}

@@ -1,0 +1,31 @@
+local BatchNorm = require("nephos.nn.batch_norm").BatchNorm
+local Conv2d = require("nephos.nn.conv").Conv2d
+local Module = require "nephos.nn.module"
+local check = require "nephos.check"
+local native = require "nephos.native"
+
+---Convolution, batch norm, an optional residual and an activation. It pads so that only the stride changes the size.
+---@class nephos.ConvNorm: nephos.Module
+---@overload fun(channels: integer, filters: integer, size: integer, options?: table): nephos.ConvNorm
+local ConvNorm = Module:extend("ConvNorm")
+
+---@param channels integer
+---@param filters integer
+---@param size integer
+---@param options? {stride?: nephos.Pair, groups?: integer, activation?: "none"|"relu"|"relu6"} ReLU by default
+function ConvNorm:init(channels, filters, size, options)
+  local settings = check.options(options, {stride = 1, groups = 1, activation = "relu"})
+  self.conv = Conv2d(channels, filters, size,
+    {stride = settings.stride, padding = check.integer(size, "size", 1) // 2, groups = settings.groups, bias = false})
+  self.norm = BatchNorm(filters, {activation = settings.activation})
+end
+
+---@param x nephos.Tensor
+---@param residual? nephos.Tensor
+---@return nephos.Tensor
+function ConvNorm:forward(x, residual)
+  local scope <close> = native.scope()
+  return scope:keep(self.norm(self.conv(x), residual))
+end
+
+return ConvNorm

@@ -1,0 +1,29 @@
+local check = require "nephos.check"
+local native = require "nephos.native"
+require "nephos.tensor"
+
+---@class nephos.segment
+local segment = {}
+
+---@class nephos.FelzenszwalbOptions
+---@field scale? number larger gives larger segments; 1
+---@field sigma? number of the blur that comes first; 0.8
+---@field min_size? integer pixels; 20
+
+---Felzenszwalb and Huttenlocher's segmentation, with scikit-image's conventions and defaults.
+---@param image nephos.Tensor height x width (x channels): uint8, uint16, or floats from 0 to 1
+---@param options? nephos.FelzenszwalbOptions
+---@return nephos.Tensor labels int32, height x width, from 1 in the order in which segments are first met
+---@return integer count
+function segment.felzenszwalb(image, options)
+  return native.felzenszwalb(image, check.options(options, {scale = 1, sigma = 0.8, min_size = 20}))
+end
+
+---@param labels nephos.Tensor
+---@param count integer
+---@return nephos.Tensor extents a row for each label: top, bottom, left, right and pixel count
+function segment.extents(labels, count)
+  return native.segment_extents(labels, count)
+end
+
+return segment

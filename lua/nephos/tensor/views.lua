@@ -1,0 +1,164 @@
+-- Other views of the same elements. Writing to a view changes its source.
+local autograd = require "nephos.autograd"
+local check = require "nephos.check"
+local create = require "nephos.tensor.create"
+local native = require "nephos.native"
+
+---@class nephos.Tensor
+local Tensor = require "nephos.tensor.class"
+
+---Sizes or dimensions may come as one list, or one by one.
+local function listed(first, ...)
+  return type(first) == "table" and first or {first, ...}
+end
+
+local reshape = autograd.operation{
+  name = "reshape",
+  forward = function(context, x, shape)
+    context.shape = context:needs(1) and x:shape()
+    return native.reshape(x, shape)
+  end,
+  backward = function(context, gradient) return native.reshape(gradient, context.shape) end,
+}
+
+---One size may be -1. It copies only if the strides allow no view.
+---@param ... integer|integer[]
+---@return nephos.Tensor
+function Tensor:reshape(...)
+  return reshape(self, listed(...))
+end
+
+---Merges the dimensions from `first` on.
+---@param first? integer 1
+---@return nephos.Tensor
+function Tensor:flatten(first)
+  if not first then return reshape(self, {self:size()}) end
+  local shape = self:shape()
+  for dim = #shape, native.dimension(self, first) + 1, -1 do shape[dim - 1], shape[dim] = shape[dim - 1] * shape[dim], nil end
+  return reshape(self, shape)
+end
+
+---Adds a dimension of size 1, which becomes number `dim`.
+---@param dim integer
+---@return nephos.Tensor
+function Tensor:unsqueeze(dim)
+  local shape = self:shape()
+  if check.integer(dim, "a dimension") < 0 then dim = #shape + 2 + dim end
+  table.insert(shape, check.integer(dim, "the new dimension", 1, #shape + 1), 1)
+  return reshape(self, shape)
+end
+
+---Drops a dimension of size 1, or all of them.
+---@param dim? integer
+---@return nephos.Tensor
+function Tensor:squeeze(dim)
+  local shape = {}
+  dim = dim and native.dimension(self, dim)
+  for own, size in ipairs(self:shape()) do
+    check.that(own ~= dim or size == 1, "cannot squeeze dimension %d, whose size is %d", own, size)
+    if size ~= 1 or dim and own ~= dim then shape[#shape + 1] = size end
+  end
+  return reshape(self, shape)
+end
+
+local permute = autograd.operation{
+  name = "permute",
+  forward = function(context, x, dims)
+    local view = native.permute(x, table.unpack(dims))
+    context.inverse = {}
+    for place, dim in ipairs(dims) do context.inverse[native.dimension(x, dim)] = place end
+    return view
+  end,
+  backward = function(context, gradient) return native.permute(gradient, table.unpack(context.inverse)) end,
+}
+
+---@param ... integer|integer[] the old dimensions, in their new order
+---@return nephos.Tensor
+function Tensor:permute(...)
+  return permute(self, listed(...))
+end
+
+---Swaps two dimensions; by default the last two.
+---@param a? integer
+---@param b? integer
+---@return nephos.Tensor
+function Tensor:transpose(a, b)
+  local dims = {}
+  for dim = 1, self:rank() do dims[dim] = dim end
+  a, b = native.dimension(self, a or -2), native.dimension(self, b or -1)
+  dims[a], dims[b] = b, a
+  return permute(self, dims)
+end
+
+local expand = autograd.operation{
+  name = "expand",
+  forward = function(_, x, shape) return native.expand(x, shape) end,
+  backward = function(_, gradient) return gradient end,
+}
+
+---Broadcasts to a shape, with no copy.
+---@param ... integer|integer[]
+---@return nephos.Tensor
+function Tensor:expand(...)
+  return expand(self, listed(...))
+end
+
+local slice = autograd.operation{
+  name = "slice",
+  forward = function(context, x, ...)
+    if context:needs(1) then context:save(x:shape(), ...) end
+    return native.slice(x, ...)
+  end,
+  backward = function(context, gradient)
+    local shape, dim, first, count, step = context:saved()
+    local whole = create.zeros_like(shape, gradient)
+    native.assign(native.slice(whole, dim, first, count, step), gradient)
+    return whole
+  end,
+}
+
+local function position(x, dim, at)
+  if check.integer(at, "a position") >= 0 then return at end
+  check.that(-at <= x:size(dim), "position %d is outside the %d of dimension %d", at, x:size(dim), dim)
+  return x:size(dim) + 1 + at
+end
+
+---The positions of `for i = first, last, step` along a dimension.
+---@param dim integer
+---@param first integer
+---@param last? integer the end
+---@param step? integer 1
+---@return nephos.Tensor
+function Tensor:slice(dim, first, last, step)
+  step = check.integer(step or 1, "a step")
+  check.that(step ~= 0, "a slice's step cannot be 0")
+  first, last = position(self, dim, first), last and position(self, dim, last) or step > 0 and self:size(dim) or 1
+  return slice(self, dim, first, math.max((last - first) // step + 1, 0), step)
+end
+
+---One position along a dimension, which is dropped. `x[i]` is `x:select(1, i)`.
+---@param dim integer
+---@param at integer
+---@return nephos.Tensor
+function Tensor:select(dim, at)
+  local shape = self:shape()
+  table.remove(shape, native.dimension(self, dim))
+  return reshape(slice(self, dim, position(self, dim, at), 1, 1), shape)
+end
+
+---@param dim integer
+---@return nephos.Tensor
+function Tensor:flip(dim)
+  return slice(self, dim, math.max(self:size(dim), 1), self:size(dim), -1)
+end
+
+---Splits into equal parts.
+---@param parts integer
+---@param dim? integer 1
+---@return nephos.Tensor ...
+function Tensor:split(parts, dim)
+  local size, views = self:size(dim or 1), {}
+  check.that(size % check.integer(parts, "parts", 1, 1000) == 0, "cannot split %d into %d equal parts", size, parts)
+  for part = 1, parts do views[part] = slice(self, dim or 1, (part - 1) * size // parts + 1, size // parts, 1) end
+  return table.unpack(views)
+end

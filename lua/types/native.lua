@@ -1,0 +1,139 @@
+---@meta nephos.native
+-- The C module of csrc/bind, described for editors and the type checker. It is not part of the public interface.
+
+---@alias nephos.DType "bool"|"uint8"|"int8"|"uint16"|"int16"|"int32"|"int64"|"bfloat16"|"float32"|"float64"
+---@alias nephos.Operand nephos.Tensor|number|boolean
+---@alias nephos.native.Unary fun(a: nephos.Operand): nephos.Tensor
+---@alias nephos.native.Binary fun(a: nephos.Operand, b: nephos.Operand): nephos.Tensor
+---@alias nephos.native.Ternary fun(a: nephos.Operand, b: nephos.Operand, c: nephos.Operand): nephos.Tensor
+
+---@class nephos.Scope
+---@field keep fun(self: nephos.Scope, ...: any): ... Hands tensors to the scope around this one, and returns them.
+
+---@class nephos.native.File
+---@field close fun(self: nephos.native.File): boolean?, string?
+---@field list fun(self: nephos.native.File, name?: string): {name: string, kind: string}[]?, string?
+---@field read fun(self: nephos.native.File, name?: string, attribute?: string, ...: integer?): nephos.Tensor?, string
+---@field write fun(self: nephos.native.File, ...: any): boolean?, string?
+---@field create_group fun(self: nephos.native.File, name: string): boolean?, string?
+---@field write_variable fun(self: nephos.native.File, ...: any): boolean?, string?
+---@field write_attribute fun(self: nephos.native.File, ...: any): boolean?, string?
+
+---@class nephos.Memory
+---@field live integer Bytes in tensors now.
+---@field peak integer The most bytes that tensors have held.
+---@field reserved integer Bytes that the pool holds.
+---@field reservations integer How often the pool has asked the system for memory.
+---@field process_peak integer The whole process's peak resident bytes.
+
+---@class nephos.native
+---@field tensor_metatable table
+---@field raise fun(message: string)
+---@field set_library fun(source: string)
+---@field release fun(x: nephos.Tensor)
+---@field is_tensor fun(value: any): boolean
+---@field is_released fun(x: nephos.Tensor): boolean
+---@field unscope fun(x: nephos.Tensor): nephos.Tensor
+---@field node fun(value: any): nephos.Node?
+---@field set_node fun(x: nephos.Tensor, node: nephos.Node?): nephos.Tensor
+---@field scope fun(): nephos.Scope
+---@field empty fun(shape: integer[], dtype: nephos.DType, device?: string): nephos.Tensor
+---@field shape fun(x: nephos.Tensor): integer[]
+---@field size fun(x: nephos.Tensor, dim?: integer): integer
+---@field rank fun(x: nephos.Tensor): integer
+---@field dimension fun(x: nephos.Tensor, dim: integer): integer
+---@field dtype fun(x: nephos.Tensor): nephos.DType
+---@field device fun(x: nephos.Tensor): string
+---@field is_float fun(x: nephos.Tensor): boolean
+---@field is_contiguous fun(x: nephos.Tensor): boolean
+---@field is_sole_owner fun(x: nephos.Tensor): boolean
+---@field version fun(x: nephos.Tensor): integer
+---@field alias fun(x: nephos.Tensor): nephos.Tensor
+---@field convert fun(x: nephos.Tensor, dtype?: string): nephos.Tensor
+---@field assign fun(x: nephos.Tensor, values: nephos.Operand): nephos.Tensor
+---@field reshape fun(x: nephos.Tensor, shape: integer[]): nephos.Tensor
+---@field permute fun(x: nephos.Tensor, ...: integer): nephos.Tensor
+---@field expand fun(x: nephos.Tensor, shape: integer[]): nephos.Tensor
+---@field slice fun(x: nephos.Tensor, dim: integer, first: integer, count: integer, step: integer): nephos.Tensor
+---@field from_table fun(values: any, dtype?: nephos.DType, device?: string): nephos.Tensor
+---@field totable fun(x: nephos.Tensor): any
+---@field item fun(x: nephos.Tensor): any
+---@field to_bytes fun(x: nephos.Tensor): string
+---@field from_bytes fun(bytes: string): nephos.Tensor
+---@field add nephos.native.Binary
+---@field sub nephos.native.Binary
+---@field mul nephos.native.Binary
+---@field div nephos.native.Binary
+---@field floor_div nephos.native.Binary
+---@field mod nephos.native.Binary
+---@field pow nephos.native.Binary
+---@field neg nephos.native.Unary
+---@field abs nephos.native.Unary
+---@field sign nephos.native.Unary
+---@field minimum nephos.native.Binary
+---@field maximum nephos.native.Binary
+---@field clamp nephos.native.Ternary
+---@field where nephos.native.Ternary
+---@field where_positive nephos.native.Ternary
+---@field exp nephos.native.Unary
+---@field log nephos.native.Unary
+---@field log1p nephos.native.Unary
+---@field sqrt nephos.native.Unary
+---@field sin nephos.native.Unary
+---@field cos nephos.native.Unary
+---@field tanh nephos.native.Unary
+---@field sigmoid nephos.native.Unary
+---@field floor nephos.native.Unary
+---@field ceil nephos.native.Unary
+---@field round nephos.native.Unary
+---@field eq nephos.native.Binary
+---@field ne nephos.native.Binary
+---@field lt nephos.native.Binary
+---@field le nephos.native.Binary
+---@field gt nephos.native.Binary
+---@field ge nephos.native.Binary
+---@field logical_and nephos.native.Binary
+---@field logical_or nephos.native.Binary
+---@field isfinite nephos.native.Unary
+---@field reduce fun(name: string, x: nephos.Tensor, first?: integer, last?: integer): nephos.Tensor
+---@field cumsum fun(x: nephos.Tensor, dim: integer): nephos.Tensor
+---@field gather fun(x: nephos.Tensor, dim: integer, index: nephos.Tensor): nephos.Tensor
+---@field scatter_add fun(x: nephos.Tensor, dim: integer, index: nephos.Tensor, values: nephos.Tensor): nephos.Tensor
+---@field nonzero fun(mask: nephos.Tensor): nephos.Tensor
+---@field top_positions fun(x: nephos.Tensor, count: integer, largest: boolean): nephos.Tensor
+---@field matmul fun(a: nephos.Tensor, b: nephos.Tensor): nephos.Tensor
+---@field random_derive fun(key: integer, ...: integer|string): integer
+---@field random_uniform fun(key: integer, counter: integer): number
+---@field random_normal fun(key: integer, counter: integer): number
+---@field random_fill fun(kind: string, streams: nephos.Tensor, shape: integer[], dtype: string): nephos.Tensor
+---@field conv2d fun(pass: string, settings: table, ...: nephos.Tensor): nephos.Tensor
+---@field bfloat16_is_fast fun(device?: string): boolean
+---@field norm fun(pass: string, x: nephos.Tensor, settings: table): nephos.Tensor, nephos.Tensor?
+---@field pool fun(kind: string, settings: table, x: nephos.Tensor): nephos.Tensor, nephos.Tensor?
+---@field pool_gradient fun(kind: string, settings: table, shape: integer[], ...: nephos.Tensor?): nephos.Tensor
+---@field contrastive fun(a: nephos.Tensor, b: nephos.Tensor, ...: any): nephos.Tensor, nephos.Tensor?
+---@field adam fun(settings: table, step: integer, ...: nephos.Tensor)
+---@field read_png fun(path: string): nephos.Tensor?, string?
+---@field encode_png fun(image: nephos.Tensor): nephos.Tensor
+---@field crop fun(images: nephos.Tensor, boxes: nephos.Tensor, ...: any): nephos.Tensor
+---@field felzenszwalb fun(image: nephos.Tensor, settings: table): nephos.Tensor, integer
+---@field segment_extents fun(labels: nephos.Tensor, count: integer): nephos.Tensor
+---@field grid_day fun(...: any): nephos.Tensor, nephos.Tensor, nephos.Tensor, nephos.Tensor
+---@field open_hdf5 fun(path: string, creating?: boolean): nephos.native.File?, string?
+---@field open_netcdf fun(path: string, creating?: boolean): nephos.native.File?, string?
+---@field convert_units fun(values: nephos.Tensor, from: string, to: string): nephos.Tensor?, string?
+---@field threads fun(count?: integer): integer
+---@field build fun(): table<string, string>
+---@field find_device fun(name?: string): string
+---@field memory fun(): nephos.Memory
+---@field clock fun(): number
+---@field stderr_is_terminal fun(): boolean
+---@field process_id fun(): integer
+---@field real_path fun(path: string): string?, string?
+---@field sync fun(path: string): boolean?, string?
+---@field lock fun(path: string): userdata?
+---@field sha256 fun(bytes: string): string
+---@field base64 fun(bytes: string): string
+local native = {}
+
+return native
