@@ -75,6 +75,9 @@ static Status encode(png_structp png, png_infop info, FILE *stream, const Tensor
                colour_types[image->size[2] - 1], PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
                PNG_FILTER_TYPE_DEFAULT);
   png_set_compression_level(png, 3);
+  // By this mark, --force knows a picture that Nephos made from one of the user's own.
+  png_set_text(png, info, &(png_text){.compression = PNG_TEXT_COMPRESSION_NONE, .key = "Software", .text = "Nephos"},
+               1);
   png_write_info(png, info);
   use_host_byte_order(png);
   for (int64_t y = 0; y < image->size[0]; y++)

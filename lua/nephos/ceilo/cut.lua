@@ -1,0 +1,41 @@
+-- Cuts a day into slices: each segment of its quicklook gives the minutes from its first to its last.
+local grid = require "nephos.ceilo.grid"
+local native = require "nephos.native"
+local segment = require "nephos.segment"
+
+local SEGMENTATION = {scale = 1500, sigma = 2, min_size = 200}
+
+-- A shorter outage is closed up for segmenting. A longer one ends every slice, or it would be segmented as weather.
+local LONGEST_BRIDGED_GAP = 15
+
+---@param measured nephos.Tensor
+---@return integer[][] stretches the measured minutes between long gaps
+local function stretches_of(measured)
+  local stretches, previous = {}, -math.huge
+  for _, minute in ipairs(measured:nonzero():totable()) do
+    if minute - previous > LONGEST_BRIDGED_GAP + 1 then stretches[#stretches + 1] = {} end
+    table.insert(stretches[#stretches], minute)
+    previous = minute
+  end
+  return stretches
+end
+
+---@param day nephos.Day
+---@param palette nephos.Tensor
+---@return integer[][] windows {first, last} minutes from 1, in order. Segments with the same span give one window.
+return function(day, palette)
+  local _ <close> = native.scope()
+  local windows, seen = {}, {}
+  for _, minutes in ipairs(stretches_of(day.measured)) do
+    local codes = #minutes == grid.MINUTES and day.picture or day.picture:gather(2, minutes)
+    -- Rows beyond the instrument's range are no segment, and a stray missing pixel counts as no signal.
+    codes = codes:masked_select(codes:max(2):gt(0)):maximum(1)
+    for _, extent in ipairs(segment.extents(segment.felzenszwalb(grid.coloured(codes, palette), SEGMENTATION)):totable()) do
+      local first, last = minutes[extent[3]], minutes[extent[4]]
+      local span = first * grid.MINUTES + last
+      if not seen[span] then seen[span], windows[#windows + 1] = true, {first, last} end
+    end
+  end
+  table.sort(windows, function(a, b) return a[1] < b[1] or a[1] == b[1] and a[2] < b[2] end)
+  return windows
+end

@@ -1,0 +1,69 @@
+-- An experiment is a preset, with whatever a user's file replaces.
+local check = require "nephos.check"
+local failure = require "nephos.failure"
+local files = require "nephos.files"
+local native = require "nephos.native"
+
+local experiment = {}
+
+---`self.settings` holds the experiment's own settings, the options that override them, the slices' `limits` and
+---`colours`, and the `region` of the training stations as {west, east, south, north}.
+---@class nephos.Experiment
+---@field settings table
+---@field dtype nephos.DType in which the device convolves fastest
+---@field run? nephos.Run while training
+---@field model fun(self: nephos.Experiment): nephos.Module gives a nephos.ClusteringOutput
+---@field input fun(self: nephos.Experiment, slices: nephos.Slice[]): any the model's input, with no augmentation
+---@field views fun(self: nephos.Experiment, slices: nephos.Slice[], random: nephos.Stream): any first views, then second
+---@field loss fun(self: nephos.Experiment, output: nephos.ClusteringOutput): table<string, nephos.Tensor> terms to add
+---@field prepare? fun(self: nephos.Experiment, model: nephos.Module, slices: nephos.Slice[]) sees the coming slices
+---@field optimizer fun(self: nephos.Experiment, model: nephos.Module): nephos.Adam
+---@field train fun(self: nephos.Experiment, run: nephos.Run, data: nephos.Block) the loop
+---@field [string] any
+
+local PARTS = {settings = "table", model = "function", input = "function", views = "function", loss = "function",
+  prepare = "function", optimizer = "function", train = "function"}
+
+---@param path string|false|nil
+---@return string digest
+function experiment.digest(path)
+  return path and native.sha256(files.read(path)):sub(1, 16) or "none"
+end
+
+---@param path string
+---@return table
+local function load_changes(path)
+  local chunk, message = loadfile(path, "t")
+  if not chunk then failure.raise("%s", message) end
+  local changes = (chunk --[[@as function]])()
+  if type(changes) == "function" then return {train = changes} end
+  if type(changes) ~= "table" then failure.raise("%s must return a table of the parts that it replaces", path) end
+  for name, value in pairs(changes) do
+    if not PARTS[name] then
+      failure.raise("%s has the unknown part %s; the parts are %s", path, check.show(name), table.concat(check.sorted_keys(PARTS), ", "))
+    end
+    if type(value) ~= PARTS[name] and not (name == "prepare" and value == false) then
+      failure.raise("in %s, %s must be a %s", path, name, PARTS[name])
+    end
+  end
+  return changes
+end
+
+---@param preset string
+---@param path string|false|nil
+---@param device string
+---@return nephos.Experiment
+function experiment.load(preset, path, device)
+  local merged = {settings = {preset = preset, experiment = experiment.digest(path)}}
+  local layers = {(require "nephos.ceilo.presets.common"), (require("nephos.ceilo.presets." .. preset)), path and load_changes(path) or nil}
+  for _, layer in ipairs(layers) do
+    for name, value in pairs(layer) do merged[name] = name ~= "settings" and value or name == "settings" and merged.settings end
+    -- Epochs outrank steps, so a layer that gives steps must clear them.
+    if layer.settings and layer.settings.steps then merged.settings.epochs = nil end
+    for name, value in pairs(layer.settings or {}) do merged.settings[name] = value end
+  end
+  merged.dtype = require("nephos.nn").fastest_dtype(device)
+  return merged
+end
+
+return experiment

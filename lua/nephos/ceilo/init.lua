@@ -1,0 +1,48 @@
+-- Ceilometer archives to weather categories. Each step returns a summary, or nil and a message.
+local failure = require "nephos.failure"
+local native = require "nephos.native"
+
+---@param name string of a module that returns one function
+local function step(name)
+  return function(...)
+    local _ <close> = native.scope()
+    return failure.catch(require("nephos.ceilo." .. name), ...)
+  end
+end
+
+---@alias nephos.Inputs string|string[] files, and folders to search
+
+---@class nephos.ceilo
+local ceilo = {
+  ---Slices, trains, assigns and reports into one folder.
+  ---@type fun(inputs: nephos.Inputs, options: nephos.CeiloOptions): table?, string?
+  run = step("run"),
+  ---Segments days and stores their slices.
+  ---@type fun(inputs: nephos.Inputs, options: nephos.CeiloOptions): table?, string?
+  slice = step("slice"),
+  ---Trains on stored slices, or resumes.
+  ---@type fun(slices: string, options: nephos.CeiloOptions): table?, string?
+  train = step("train"),
+  ---Gives the slices of any days to a trained model's clusters.
+  ---@type fun(folder: string, inputs: nephos.Inputs, options: nephos.CeiloOptions): table?, string?
+  assign = step("assign"),
+  ---Writes a run's page.
+  ---@type fun(folder: string, options?: nephos.CeiloOptions): table?, string?
+  report = step("report"),
+  ---Draws days.
+  ---@type fun(inputs: nephos.Inputs, options: nephos.CeiloOptions): table?, string?
+  quicklook = step("quicklook"),
+  ---Writes generated days whose weather is known.
+  ---@type fun(options: nephos.CeiloOptions): table?, string?
+  synth = step("synth"),
+}
+
+---Reads one file at its own resolution.
+---@param path string
+---@return nephos.CeiloFile?
+---@return string? message
+function ceilo.read(path)
+  return require("nephos.ceilo.readers").read(path)
+end
+
+return ceilo

@@ -1,0 +1,89 @@
+-- Writes generated days as E-PROFILE L2 files, with the truth beside the backscatter.
+local check = require "nephos.check"
+local failure = require "nephos.failure"
+local files = require "nephos.files"
+local grid = require "nephos.ceilo.grid"
+local native = require "nephos.native"
+local netcdf = require "nephos.netcdf"
+local options = require "nephos.ceilo.options"
+local overwrite = require "nephos.overwrite"
+local progress = require "nephos.progress"
+local random = require "nephos.random"
+local synth_day = require "nephos.ceilo.synth_day"
+local tensor = require "nephos.tensor"
+
+local FIRST_DAY = 18262 -- 2020-01-01, in days since 1970
+local SOURCE, FILE_NAME = "nephos ceilo synth", "^L2_0%-0%-0%-SYN%d+_A%d+%.nc$"
+local GAP_CHANCE = 0.2
+
+local function is_ours(path)
+  local file <close> = netcdf.open(path)
+  return file ~= nil and file.attributes.source == SOURCE
+end
+
+local function make_site(seed, number)
+  local stream = random.stream(seed, "site", number)
+  return {id = ("0-0-0-SYN%04d"):format(number), latitude = stream:uniform(47, 55), longitude = stream:uniform(6, 15),
+    altitude = math.floor(stream:uniform(0, 600)) + 0.0, gain = 1.25 ^ stream:uniform(-1, 1), stream = stream}
+end
+
+---@return nephos.Tensor rows the profiles that remain when, on some days, an outage of 1 to 4 hours is taken out
+local function recorded_profiles(stream)
+  local rows = tensor.range(1, synth_day.PROFILES)
+  if not stream:chance(GAP_CHANCE) then return rows end
+  local first = stream:integer(13, synth_day.PROFILES - 60)
+  return rows:masked_select(rows:lt(first) | rows:ge(first + stream:integer(12, 48)))
+end
+
+local function write_day(path, site, day_number, seed)
+  local _ <close> = native.scope()
+  local stream = site.stream:fork("day", day_number)
+  local summer = (1 - math.cos(2 * math.pi * (day_number - FIRST_DAY - 14) / 365.25)) / 2
+  local day, rows = synth_day.generate(stream, summer, site.gain), recorded_profiles(stream:fork("gap"))
+  local function timed(values, attributes) return {values = values, dimensions = {"time"}, attributes = attributes} end
+  local function stamps(steps) return timed(day_number + steps:to("float64") / synth_day.PROFILES, {units = "days since 1970-01-01 00:00:00.000"}) end
+  failure.unwrap(netcdf.write(path, {
+    attributes = {wigos_station_id = site.id, instrument_id = "A", instrument_type = "generated", source = SOURCE, seed = seed},
+    variables = {
+      time = stamps(rows),
+      start_time = stamps(rows - 1),
+      altitude = {values = (tensor.range(1, synth_day.GATES, {dtype = "float64"}) - 0.5) * synth_day.GATE_METRES + site.altitude,
+        dimensions = {"altitude"}, attributes = {units = "m"}},
+      station_latitude = {values = site.latitude, attributes = {units = "degrees_north"}},
+      station_longitude = {values = site.longitude, attributes = {units = "degrees_east"}},
+      station_altitude = {values = site.altitude, attributes = {units = "m"}},
+      attenuated_backscatter_0 = {values = day.beta[rows] * 1e6, dimensions = {"time", "altitude"}, attributes = {units = "1E-6*1/(m*sr)"}},
+      true_weather = timed(day.weather[rows],
+        {flag_values = tensor.range(1, #synth_day.WEATHER):to("int8"), flag_meanings = table.concat(synth_day.WEATHER, " ")}),
+      true_cloud_base = timed(day.cloud_base[rows], {units = "m", long_name = "cloud base above ground; NaN when clear"}),
+      true_mixing_height = timed(day.mixing_height[rows], {units = "m", long_name = "top of the boundary layer above ground"}),
+    },
+  }))
+end
+
+---@param given nephos.CeiloOptions
+---@return table summary
+return function(given)
+  local resolved = options.resolve("synth", given)
+  local folder, span = resolved.output, math.floor(365.25 * resolved.years + 0.75)
+  check.that(resolved.days <= span, "%d days do not fit in %d years; raise --years", resolved.days, resolved.years)
+  local _ <close> = files.lock_folder(folder)
+  files.remove_partial(folder)
+  -- Days left from other settings would pass for part of the new set.
+  local earlier = {}
+  for _, name in ipairs(files.list(folder)) do earlier[#earlier + 1] = name:find(FILE_NAME) and folder .. "/" .. name or nil end
+  for _, path in ipairs(earlier) do overwrite.check(path, is_ours, resolved.force) end
+  for _, path in ipairs(earlier) do os.remove(path) end
+
+  local bar <close> = progress.start("Generating", resolved.sites * resolved.days, {quiet = resolved.quiet})
+  for number = 1, resolved.sites do
+    local site = make_site(resolved.seed, number)
+    for index = 0, resolved.days - 1 do
+      local day_number = FIRST_DAY + index * span // resolved.days
+      local date = grid.iso_date(day_number * grid.DAY_SECONDS):gsub("-", "")
+      write_day(("%s/L2_%s_A%s.nc"):format(folder, site.id, date), site, day_number, resolved.seed)
+      bar:advance()
+    end
+  end
+  return {stations = resolved.sites, days = resolved.sites * resolved.days, folder = folder}
+end

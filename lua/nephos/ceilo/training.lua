@@ -1,0 +1,83 @@
+-- Trains an experiment on stored slices, in a folder that the caller has locked.
+local check = require "nephos.check"
+local experiment = require "nephos.ceilo.experiment"
+local failure = require "nephos.failure"
+local files = require "nephos.files"
+local native = require "nephos.native"
+local progress = require "nephos.progress"
+local random = require "nephos.random"
+local run_folder = require "nephos.ceilo.run_folder"
+local store = require "nephos.ceilo.store"
+local train = require "nephos.train"
+
+local training = {}
+
+---@param days nephos.DayFacts[]
+---@return number[] region west, east, south and north; zeros where no position is known
+local function region_of(days)
+  local region = {}
+  for _, axis in ipairs{"longitude", "latitude"} do
+    local low, high = math.huge, -math.huge
+    for _, day in ipairs(days) do
+      if day[axis] == day[axis] then low, high = math.min(low, day[axis]), math.max(high, day[axis]) end
+    end
+    table.move(low <= high and {low, high} or {0.0, 0.0}, 1, 2, #region + 1, region)
+  end
+  return region
+end
+
+---Where the slices are, so that the model's folder can move with them if they are in it.
+local function location_of(slices, folder)
+  local path = failure.unwrap(native.real_path(slices))
+  local parent, name = files.split(path)
+  return parent == native.real_path(folder) and name or path
+end
+
+---@param resolved table the options
+---@return nephos.Experiment
+function training.experiment(resolved)
+  local chosen = experiment.load(resolved.preset, resolved.experiment, resolved.device)
+  for _, name in ipairs{"clusters", "epochs", "batch"} do chosen.settings[name] = resolved[name] or chosen.settings[name] end
+  check.choice({picture = true, screened = true}, chosen.settings.image, "the setting image")
+  return chosen
+end
+
+---@param chosen nephos.Experiment
+---@param slices string
+---@param resolved table the options
+---@return table summary
+function training.run(chosen, slices, resolved)
+  local folder, data, settings = resolved.output, store.open(slices), chosen.settings
+  local count = #data.windows
+  if count < settings.clusters then
+    failure.raise("there are only %d slices for %d clusters; give more days%s", count, settings.clusters,
+      count >= 2 and (", or --clusters %d"):format(math.max(count // 8, 2)) or "")
+  end
+  settings.limits, settings.colours, settings.slices = data.settings.limits, data.settings.colours, data.fingerprint
+  settings.region = region_of(data.days)
+  local epochs, steps = settings.epochs, settings.steps
+  settings.epochs, settings.steps = nil, nil -- a run may be made longer
+
+  random.seed(resolved.seed)
+  local model = chosen:model()
+  local run <close> = train.start{folder = folder, model = model, optimizer = chosen:optimizer(model), samples = count,
+    batch = settings.batch, epochs = epochs, steps = steps, seed = resolved.seed, settings = settings,
+    notes = {slices = location_of(slices, folder)}, force = resolved.force, quiet = resolved.quiet}
+  if run.step < run.planned_steps then
+    data:load(settings.image)
+    run_folder.remove_results(folder)
+    if not resolved.quiet then
+      progress.say(("Training %s on %d slices: %d steps of %d, on the %s with %d threads"):format(settings.preset, count,
+        run.planned_steps, run.batch, resolved.device, native.threads()))
+    end
+    chosen.run = run
+    chosen:train(run, data)
+    data[settings.image]:release()
+    check.that(run.epoch > 0, "the experiment's train() finished no epoch, so there is no model")
+  end
+  return {slices = count, preset = settings.preset, clusters = settings.clusters, batch = run.batch, epochs = run.epoch,
+    steps = run.step, resumed_at_step = run.resumed_at, loss = run.history.loss[run.epoch], device = resolved.device,
+    model = run_folder.paths(folder).model}
+end
+
+return training

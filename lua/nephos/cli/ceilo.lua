@@ -1,0 +1,74 @@
+local command = require "nephos.cli.command"
+local options = require "nephos.ceilo.options"
+
+local INPUTS = {name = "INPUT", many = true, help = "Instrument files, or folders to search."}
+local INPUTS_OR_SLICES = {name = "INPUT", many = true, help = "Instrument files, folders to search, or one FILE.h5 of slices."}
+local MODEL = {name = "DIR", help = "The folder of a trained model."}
+
+local function counted(count, noun)
+  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
+end
+
+local function describe(summary)
+  local lines = {}
+  local function add(present, format, ...)
+    if present then lines[#lines + 1] = format:format(...) end
+  end
+  if summary.files then
+    add(true, "%s from %s at %s", counted(summary.slices, "slice"), counted(summary.days, "day"), counted(summary.stations, "station"))
+    add(true, "%s read, %d skipped; %s with under 30 minutes of data", counted(summary.files - summary.skipped_files, "file"),
+      summary.skipped_files, counted(summary.short_days, "day"))
+  end
+  if summary.steps then
+    add(true, "Trained %s for %s (%s of %d); final loss %.3f", summary.preset, counted(summary.epochs, "epoch"),
+      counted(summary.steps, "step"), summary.batch, summary.loss)
+  end
+  add(summary.clusters_used, "%s of %s clusters are in use", summary.clusters_used, summary.clusters)
+  for _, name in ipairs{"model", "assignments", "features", "report"} do
+    add(summary[name], "%s: %s", name:gsub("^.", string.upper), summary[name])
+  end
+  if summary.pictures then add(true, "Drew %s: %s%s", counted(summary.days, "day"), summary.pictures[1], summary.days > 1 and ", ..." or "") end
+  if summary.folder then add(true, "Wrote %s at %s to %s", counted(summary.days, "day"), counted(summary.stations, "station"), summary.folder) end
+  return lines
+end
+
+local COMMANDS = {
+  {name = "run", summary = "Slice, train, assign and report. Running it again resumes it.", arguments = {INPUTS},
+    output = {argname = "DIR", help = "The folder for all results."}, resumes = true,
+    example = "nephos ceilo run archive/ -o out"},
+  {name = "slice", summary = "Segment days, and store them with their slices.", arguments = {INPUTS},
+    output = {argname = "FILE.h5", help = "The index to write; the days go beside it."},
+    example = "nephos ceilo slice archive/ -o slices.h5"},
+  {name = "train", summary = "Learn clusters from stored slices. Running it again resumes it.",
+    arguments = {{name = "SLICES", help = "A FILE.h5 from `nephos ceilo slice`."}},
+    output = {argname = "DIR", help = "The folder for the model and its log."}, resumes = true,
+    example = "nephos ceilo train slices.h5 -o out --clusters 16"},
+  {name = "assign", summary = "Give the slices of any days to a model's clusters.", arguments = {MODEL, INPUTS_OR_SLICES},
+    output = {argname = "FILE.csv", help = "The table to write."},
+    example = "nephos ceilo assign out new-days/ -o new.csv"},
+  {name = "report", summary = "Write the page that shows each cluster.", arguments = {MODEL},
+    output = {argname = "FILE.html", help = "The page to write (default: DIR/report.html).", optional = true},
+    example = "nephos ceilo report out"},
+  {name = "quicklook", summary = "Draw days on time and height axes.", arguments = {INPUTS_OR_SLICES},
+    output = {argname = "FILE.png|DIR", help = "A picture for one day, or a folder for any number."},
+    example = "nephos ceilo quicklook day.nc -o day.png"},
+  {name = "synth", summary = "Generate netCDF days whose weather is known.", arguments = {},
+    output = {argname = "DIR", help = "The folder for the files."},
+    example = "nephos ceilo synth -o days --sites 6 --days 50"},
+}
+
+---@param parser table
+return function(parser)
+  local group = parser:command("ceilo", "Cluster ceilometer archives into weather categories.")
+    :epilog("Example: nephos ceilo run archive/ -o out")
+  for _, spec in ipairs(COMMANDS) do
+    spec.options, spec.specs, spec.describe = options.of[spec.name], options.specs, describe
+    function spec.run(parsed, given)
+      local values = {}
+      for i, argument in ipairs(spec.arguments) do values[i] = parsed[argument.name] end
+      values[#values + 1] = given
+      return require("nephos.ceilo")[spec.name](table.unpack(values))
+    end
+    command.add(group, spec --[[@as nephos.CommandSpec]])
+  end
+end

@@ -1,0 +1,125 @@
+-- What all subcommands share: typed options, one-line errors, and a summary as text or JSON.
+local command = {}
+
+---@class nephos.CommandSpec
+---@field name string
+---@field summary string
+---@field example string
+---@field arguments? {name: string, help: string, many?: boolean}[]
+---@field output? {argname: string, help: string, optional?: boolean}
+---@field options? string[] names in `specs`
+---@field specs? table<string, nephos.OptionSpec>
+---@field resumes? boolean whether running it again goes on from where it stopped
+---@field run fun(arguments: table, options: table): table?, string? gives a summary, or nil and a message
+---@field describe fun(summary: table): string[] the summary as lines
+
+local function split(text, convert)
+  local values = {}
+  for part in (text .. ","):gmatch("%s*(.-)%s*,") do values[#values + 1] = convert(part) or false end
+  return values
+end
+
+local PARSERS = {
+  text = function(text) return text end,
+  integer = function(text) return math.tointeger(tonumber(text)) or text end,
+  number = function(text) return tonumber(text) or text end,
+  numbers = function(text) return split(text, tonumber) end,
+  texts = function(text) return split(text, tostring) end,
+}
+
+---@param message any
+---@return string
+local function one_line(message)
+  return (tostring(message):gsub("%s*%c+%s*", " "))
+end
+
+---@param parser table
+---@param name string
+---@param spec nephos.OptionSpec
+local function add_option(parser, name, spec)
+  local flag = "--" .. name:gsub("_", "-")
+  if spec.kind == "flag" then return parser:flag(flag, spec.help .. ".") end
+  local default = type(spec.default) == "table" and table.concat(spec.default, ",") or spec.default
+  parser:option(flag, spec.help .. (default and (" (default: %s)"):format(default) or "") .. ".")
+    :argname(spec.argname or "N")
+    :convert(function(text)
+      local value = PARSERS[spec.kind](text)
+      local valid, message = pcall(spec.check or tostring, value, name)
+      if valid then return value end
+      return nil, (tostring(message):gsub("^.-:%d+: ", "", 1):gsub("^" .. name, flag))
+    end)
+end
+
+local THREADS = {
+  kind = "integer",
+  help = "How many threads (default: one for each core)",
+  check = function(value) require("nephos.check").integer(value, "threads", 1, 1024) end,
+}
+
+---@param parent table an argparse parser or command
+---@param spec nephos.CommandSpec
+function command.add(parent, spec)
+  local parser = parent:command(spec.name, spec.summary):epilog("Example: " .. spec.example)
+  for _, argument in ipairs(spec.arguments or {}) do parser:argument(argument.name, argument.help):args(argument.many and "+" or 1) end
+  if spec.output then
+    parser:option("-o --output", spec.output.help):argname(spec.output.argname):count(spec.output.optional and "0-1" or 1)
+  end
+  for _, name in ipairs(spec.options or {}) do add_option(parser, name, spec.specs[name]) end
+  add_option(parser, "threads", THREADS)
+  parser:flag("--json", "Print the summary as JSON.")
+  parser:action(function(parsed) parsed.chosen = spec end)
+end
+
+---@param raised any
+---@return string
+local function explain(raised)
+  if os.getenv("NEPHOS_TRACEBACK") then return debug.traceback(tostring(raised), 2) end
+  -- A place in Nephos or its launcher says nothing to a user, while one in their experiment does.
+  return one_line(tostring(raised):gsub("^[^:]*/nephos:%d+: ", ""))
+end
+
+---@param spec nephos.CommandSpec
+---@param parsed table
+---@return integer status
+local function execute(spec, parsed)
+  local options = {output = parsed.output}
+  for _, name in ipairs(spec.options or {}) do options[name] = parsed[name] end
+  local succeeded, summary, message = xpcall(function()
+    if parsed.threads then require("nephos.native").threads(parsed.threads) end
+    return spec.run(parsed, options)
+  end, explain)
+  if not succeeded and tostring(summary):find("interrupted!$") then
+    io.stderr:write("\nnephos: interrupted", spec.resumes and "; run the same command again, without --force, to go on" or "", "\n")
+    return 130
+  end
+  if not (succeeded and summary) then
+    io.stderr:write("nephos: ", succeeded and one_line(message) or summary, "\n")
+    return 1
+  end
+  -- Leaving a file out is never silent.
+  for _, skipped in ipairs(options.quiet and summary.skipped or {}) do io.stderr:write("Skipped ", one_line(skipped), "\n") end
+  if parsed.json then
+    print(require("cjson").encode(summary))
+  elseif not options.quiet then
+    print(table.concat(spec.describe(summary), "\n"))
+  end
+  return 0
+end
+
+---@param parser table
+---@param words string[]
+---@return integer status
+function command.dispatch(parser, words)
+  local understood, parsed = parser:pparse(words)
+  if understood then return execute(parsed.chosen, parsed) end
+  local path = {"nephos"}
+  for _, word in ipairs(words) do
+    for _, child in ipairs(parser._commands) do
+      if child._name == word then parser, path[#path + 1] = child, word end
+    end
+  end
+  io.stderr:write("nephos: ", one_line(parsed), " (see `", table.concat(path, " "), " --help`)\n")
+  return 2
+end
+
+return command
