@@ -19,6 +19,12 @@
   X(AdamKernels, adam)               \
   X(CropKernels, crop)               \
   X(SegmentKernels, segment)         \
+  X(AdvectKernels, advect)           \
+  X(MoistKernels, moist)             \
+  X(ConfineKernels, confine)         \
+  X(ProjectKernels, project)         \
+  X(BudgetKernels, budget)           \
+  X(RenderKernels, render)           \
   X(DayKernels, day)
 
 typedef struct Device {

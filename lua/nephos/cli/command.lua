@@ -106,11 +106,23 @@ local function execute(spec, parsed)
   return 0
 end
 
+---argparse would take the value in `--elevation -10` for an option.
+---@param words string[]
+---@return string[]
+local function with_negative_values_joined(words)
+  local joined = {}
+  for i, word in ipairs(words) do
+    local is_value = word:find("^%-%.?%d") and (words[i - 1] or ""):find("^%-%-[%w-]+$")
+    if is_value then joined[#joined] = joined[#joined] .. "=" .. word else joined[#joined + 1] = word end
+  end
+  return joined
+end
+
 ---@param parser table
 ---@param words string[]
 ---@return integer status
 function command.dispatch(parser, words)
-  local understood, parsed = parser:pparse(words)
+  local understood, parsed = parser:pparse(with_negative_values_joined(words))
   if understood then return execute(parsed.chosen, parsed) end
   local path = {"nephos"}
   for _, word in ipairs(words) do

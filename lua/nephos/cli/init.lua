@@ -4,7 +4,7 @@ local command = require "nephos.cli.command"
 
 local cli = {}
 
-local GROUPS = {"nephos.cli.info", "nephos.cli.ceilo"}
+local GROUPS = {"nephos.cli.info", "nephos.cli.ceilo", "nephos.cli.cloud"}
 
 ---Runs a script as lua does.
 ---@param words string[] the script's path, then its arguments

@@ -1,0 +1,61 @@
+// Advection at one point. The including file defines `Real`, `load`, `splat`, `least` and `most` for its device.
+#pragma once
+
+#include "fluid/advect.h"
+
+typedef struct {
+  Real along[AXES];
+} Offset;
+
+// The eight values around a point, as [z][y][x], with 0 for the near side and 1 for the far one.
+typedef struct {
+  Real corner[2][2][2];
+  Real share[AXES]; // of the far side
+} Surroundings;
+
+// One component of the velocity at a point that is staggered along `place`, or CENTRED. `own` points at the
+// component's value in the point's cell.
+INLINE Real component_at(const float *own, const int64_t *stride, int axis, int place) {
+  if (axis == place) return load(own);
+  const Real through_cell = load(own) + load(own + stride[axis]);
+  if (place == CENTRED) return through_cell * 0.5F;
+  const float *before = own - stride[place];
+  return (through_cell + (load(before) + load(before + stride[axis]))) * 0.25F;
+}
+
+// A NaN becomes `low`.
+INLINE Real confined(Real value, Real low, Real high) {
+  return least(most(value, low), high);
+}
+
+// Keeps a path from level `level` between the walls.
+INLINE Real rise_within_walls(Real rise, int64_t level, int64_t levels, int place) {
+  return confined(rise, splat((float)-level), splat((float)(levels - level - (place == AXIS_Z ? 0 : 1))));
+}
+
+INLINE Real mix(Real near, Real far, Real share) {
+  return near + share * (far - near);
+}
+
+INLINE Real interpolate_level(const Surroundings *around, int z) {
+  const Real(*level)[2] = around->corner[z];
+  return mix(mix(level[0][0], level[0][1], around->share[AXIS_X]), mix(level[1][0], level[1][1], around->share[AXIS_X]),
+             around->share[AXIS_Y]);
+}
+
+INLINE Real interpolate(const Surroundings *around) {
+  return mix(interpolate_level(around, 0), interpolate_level(around, 1), around->share[AXIS_Z]);
+}
+
+// MacCormack's correction (Selle et al. 2008): half the error of a step there and back, limited to the values
+// around the departure point so that it makes no new extreme.
+INLINE Real corrected(Real original, Real carried, Real returned, const Surroundings *departure, float strength) {
+  Real low = departure->corner[0][0][0], high = low;
+#pragma GCC unroll 7
+  for (int corner = 1; corner < 8; corner++) {
+    const Real value = departure->corner[corner >> 2][corner >> 1 & 1][corner & 1];
+    low = least(low, value);
+    high = most(high, value);
+  }
+  return least(high, most(low, carried + (original - returned) * (0.5F * strength)));
+}

@@ -1,0 +1,50 @@
+// The grid of every fluid kernel. A field is contiguous float32, z x y x x, with an optional leading axis of scenes.
+// Cells are cubes. The sides are periodic, and the ground and the lid are free-slip walls.
+// Velocity is staggered: each component lies on the lower face of its cell. So w is 0 in the first level, and the
+// lid's w, also 0, is not stored.
+#pragma once
+
+#include "core/tensor.h"
+
+enum { AXIS_X, AXIS_Y, AXIS_Z, AXES };
+enum { LONGEST_SIDE = 4096 };
+
+typedef struct {
+  const Device *device;
+  int64_t scenes, nx, ny, nz;
+} Grid;
+
+typedef struct {
+  const Tensor *along[AXES];
+} Velocity;
+
+Status grid_of_field(const Tensor *field, const char *name, Grid *grid);
+Status grid_check_field(const Grid *grid, const Tensor *field, const char *name);
+
+// A profile holds one float32 for each level, and serves every scene.
+Status grid_check_profile(const Grid *grid, const Tensor *profile, const char *name);
+
+Status grid_of_velocity(const Velocity *velocity, Grid *grid);
+Status velocity_begin_write(const Velocity *velocity);
+
+INLINE int64_t plane_cells(const Grid *grid) {
+  return grid->nx * grid->ny;
+}
+
+INLINE float *plane_of(const Grid *grid, const Tensor *field, int64_t scene, int64_t level) {
+  return (float *)field->data + (scene * grid->nz + level) * plane_cells(grid);
+}
+
+INLINE float at_level(const Tensor *profile, int64_t z) {
+  return ((const float *)profile->data)[z];
+}
+
+INLINE int64_t wrap_index(int64_t index, int64_t size) {
+  if (index >= 0 && index < size) return index;
+  const int64_t rest = index % size;
+  return rest < 0 ? rest + size : rest;
+}
+
+INLINE int64_t round_up_to(int64_t count, int64_t unit) {
+  return ceil_div(count, unit) * unit;
+}

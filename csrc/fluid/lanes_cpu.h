@@ -1,0 +1,102 @@
+// On the CPU a `Real` is a register of neighbouring cells. Formulas written on it serve a device where it is one float.
+#pragma once
+
+#include "core/cpu.h"
+
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
+typedef Floats Real;
+typedef int32_t Integers __attribute__((vector_size(sizeof(Floats))));
+typedef Integers Mask; // all ones or all zeros in each lane
+
+typedef float Four __attribute__((vector_size(4 * sizeof(float)), aligned(sizeof(float)), may_alias));
+
+INLINE Real load(const float *from) {
+  return *(const Floats *)from;
+}
+
+INLINE void store(float *to, Real value) {
+  *(Floats *)to = value;
+}
+
+INLINE Real splat(float value) {
+  return value - (Real){0};
+}
+
+INLINE Real magnitude(Real value) {
+  return (Real)((Integers)value & INT32_MAX);
+}
+
+INLINE Real lane_numbers(void) {
+  static const float numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return load(numbers);
+}
+
+INLINE Real pick(Mask mask, Real chosen, Real otherwise) {
+#if defined(__AVX512F__)
+  return _mm512_mask_blend_ps(_mm512_movepi32_mask((__m512i)mask), otherwise, chosen);
+#elif defined(__AVX2__)
+  return _mm256_blendv_ps(otherwise, chosen, (__m256)mask);
+#else
+  return (Real)((mask & (Integers)chosen) | (~mask & (Integers)otherwise));
+#endif
+}
+
+// `least` and `most` give `b` if either is NaN.
+INLINE Real least(Real a, Real b) {
+#if defined(__AVX512F__)
+  return _mm512_min_ps(a, b);
+#elif defined(__AVX2__)
+  return _mm256_min_ps(a, b);
+#else
+  return pick(a < b, a, b);
+#endif
+}
+
+INLINE Real most(Real a, Real b) {
+#if defined(__AVX512F__)
+  return _mm512_max_ps(a, b);
+#elif defined(__AVX2__)
+  return _mm256_max_ps(a, b);
+#else
+  return pick(a > b, a, b);
+#endif
+}
+
+enum { ALL_LANES = (1 << LANES) - 1 };
+
+// One bit for each lane.
+INLINE int lanes_set(Mask mask) {
+#if defined(__AVX512F__)
+  return _mm512_movepi32_mask((__m512i)mask);
+#elif defined(__AVX2__)
+  return _mm256_movemask_ps((__m256)mask);
+#else
+  return (mask[0] & 1) | (mask[1] & 2) | (mask[2] & 4) | (mask[3] & 8);
+#endif
+}
+
+INLINE double sum_of_lanes(Real value) {
+  double sum = 0;
+  for (int lane = 0; lane < LANES; lane++) sum += value[lane];
+  return sum;
+}
+
+INLINE Real gather(const float *values, Integers at) {
+#if defined(__AVX512F__)
+  return _mm512_i32gather_ps((__m512i)at, values, sizeof(float));
+#elif defined(__AVX2__)
+  return _mm256_i32gather_ps(values, (__m256i)at, sizeof(float));
+#else
+  return (Real){values[at[0]], values[at[1]], values[at[2]], values[at[3]]};
+#endif
+}
+
+// Threads sum whole levels, and one thread adds these, so that the total does not depend on the thread count.
+INLINE double sum_in_order(const double *level_sums, int64_t levels) {
+  double sum = 0;
+  for (int64_t level = 0; level < levels; level++) sum += level_sums[level];
+  return sum;
+}

@@ -1,0 +1,72 @@
+// Moist thermodynamics. The air carries liquid-water potential temperature and total water, which phase change
+// conserves. Cloud water follows from them, so condensation and evaporation can create neither water nor heat.
+#pragma once
+
+#include "fluid/grid.h"
+
+#define GRAVITY 9.81F           // m s-2
+#define HEAT_CAPACITY 1005.0F   // of dry air, J kg-1 K-1
+#define VAPOUR_LIGHTNESS 0.61F  // dry air's molar mass over water's, less 1
+#define MOLAR_MASS_RATIO 0.622F // water's over dry air's
+#define FREEZING_POINT 273.15F  // K
+
+typedef struct {
+  const Tensor *theta_l, *total_water, *cloud_water; // fields: K, kg/kg, kg/kg
+  const Tensor *exner, *pressure;                    // profiles: 1, Pa
+  float latent_heat;                                 // J/kg
+} MoistAir;
+
+typedef struct {
+  const Tensor *w;
+  const Tensor *theta, *vapour; // profiles of the air at rest
+  bool water_has_weight;
+  float time_step;
+} Buoyancy;
+
+typedef struct {
+  float vapour, slope; // kg/kg, and its growth per kelvin
+} Saturation;
+
+// Bolton's (1980) fit to the vapour pressure over liquid water. The limits keep it finite in any air.
+INLINE Saturation saturation(float temperature, float pressure) {
+  const float celsius = MAX(temperature - FREEZING_POINT, -150.0F), inverse = 1 / (celsius + 243.5F);
+  const float unlimited = 611.2F * exp_float(17.67F * celsius * inverse), partial = MIN(unlimited, pressure / 2);
+  const float per_dry = 1 / (pressure - partial), vapour = MOLAR_MASS_RATIO * partial * per_dry;
+  return (Saturation){vapour, vapour * pressure * per_dry * (17.67F * 243.5F) * inverse * inverse};
+}
+
+// Two steps of Newton's method towards the cloud water that leaves the air just saturated.
+INLINE float condensed_water(float theta_l, float total_water, float exner, float pressure, float latent_heat) {
+  const float warming = latent_heat / HEAT_CAPACITY;
+  float liquid = 0;
+#pragma GCC unroll 2
+  for (int step = 0; step < 2; step++) {
+    const Saturation limit = saturation(exner * theta_l + warming * liquid, pressure);
+    liquid += (total_water - liquid - limit.vapour) / (1 + warming * limit.slope);
+    liquid = MAX(liquid, 0.0F);
+  }
+  return liquid;
+}
+
+// What the buoyancy of a level's cells depends on, besides their own values.
+typedef struct {
+  float theta, vapour, per_kelvin, kelvin_per_liquid, per_water;
+} Lift;
+
+INLINE Lift lift_at(float theta, float vapour, float exner, float latent_heat, bool water_has_weight) {
+  return (Lift){theta, vapour, GRAVITY / theta, latent_heat / (HEAT_CAPACITY * exner), water_has_weight ? GRAVITY : 0};
+}
+
+INLINE float buoyancy_of(const Lift *lift, float theta_l, float total_water, float liquid) {
+  return lift->per_kelvin * (theta_l - lift->theta + lift->kelvin_per_liquid * liquid) +
+         lift->per_water * (VAPOUR_LIGHTNESS * (total_water - liquid - lift->vapour) - liquid);
+}
+
+// `condense` overwrites the cloud water, and `add_buoyancy` adds to w.
+typedef struct MoistKernels {
+  void (*condense)(const Grid *grid, const MoistAir *air);
+  void (*add_buoyancy)(const Grid *grid, const MoistAir *air, const Buoyancy *buoyancy);
+} MoistKernels;
+
+Status fluid_condense(const MoistAir *air);
+Status fluid_add_buoyancy(const MoistAir *air, const Buoyancy *buoyancy);

@@ -1,0 +1,9 @@
+#include "fluid/project.h"
+
+Status fluid_project(const Velocity *velocity, Tensor *fastest) {
+  Grid grid;
+  TRY(grid_of_velocity(velocity, &grid));
+  TRY(velocity_begin_write(velocity));
+  TRY(tensor_create(fastest, grid.device, FLOAT32, 1, &grid.scenes));
+  return grid.device->project->project(&grid, velocity, fastest);
+}

@@ -1,0 +1,8 @@
+// The tree of an OpenVDB grid (5-4-3, file version 224) as bytes, with only the active values stored.
+#pragma once
+
+#include "core/tensor.h"
+
+// `values` is z x y x x, with a last axis of 3 for a grid of vectors. Cells that are 0 are inactive.
+// The file holds `topology` and then `leaves`; both are uint8.
+Status vdb_encode_tree(const Tensor *values, Tensor *topology, Tensor *leaves);

@@ -1,0 +1,63 @@
+-- A box of cubic cells, with its lower corner at the origin.
+local check = require "nephos.check"
+local fluid = require("nephos.native").fluid
+local tensor = require "nephos.tensor"
+
+---@class nephos.cloud.Grid
+---@field size integer[] cells along x, y and z
+---@field cell_size number metres
+local Grid = {}
+Grid.__index = Grid
+
+-- Metres: the shortest side of a grid whose cell size is not given. It holds the default cumulus.
+local DEFAULT_EXTENT = 2560
+
+-- Metres. The Boussinesq equations fail well before this.
+local HIGHEST_LID = 30000
+
+---@param size integer|integer[] one number makes a cube
+---@param cell_size? number|false
+---@return nephos.cloud.Grid
+function Grid.new(size, cell_size)
+  if type(size) ~= "table" then size = {size, size, size} end
+  check.that(#size == 3, "size is the cells along x, y and z, such as {64, 64, 64}, not a list of %d", #size)
+  local sides = {}
+  for axis = 1, 3 do sides[axis] = check.integer(size[axis], "a side of the grid", 1) end
+  cell_size = cell_size and check.number(cell_size, "cell_size", 1e-3, 1e4)
+    or DEFAULT_EXTENT / math.min(table.unpack(sides))
+  return setmetatable({size = sides, cell_size = cell_size + 0.0}, Grid)
+end
+
+function Grid:__tostring()
+  return table.concat(self.size, " x ")
+end
+
+---@return number
+function Grid:cells()
+  return 1.0 * self.size[1] * self.size[2] * self.size[3]
+end
+
+---@param axis integer 1 for x, 2 for y and 3 for z
+---@return number metres
+function Grid:extent(axis)
+  return self.size[axis] * self.cell_size
+end
+
+---@param axis integer
+---@return nephos.Tensor centres float64 metres
+function Grid:centres(axis)
+  return (tensor.range(1, self.size[axis], {dtype = "float64"}) - 0.5) * self.cell_size
+end
+
+---Refuses a grid that the machine or the model cannot hold.
+---@param bytes number what the work on it needs
+function Grid:check_fits(bytes)
+  check.that(bytes <= fluid.memory_size(), "a grid of %s cells needs %.1f GB of memory, and this machine has %.1f GB",
+    self, bytes / 1e9, fluid.memory_size() / 1e9)
+  check.that(math.max(table.unpack(self.size)) <= fluid.LONGEST_SIDE, "a grid has at most %d cells a side, not %s",
+    fluid.LONGEST_SIDE, self)
+  check.that(self:extent(3) <= HIGHEST_LID, "%d levels of %g m reach above %d m; choose a smaller cell size",
+    self.size[3], self.cell_size, HIGHEST_LID)
+end
+
+return Grid

@@ -1,0 +1,47 @@
+-- Cumulus clouds: simulation, rendering and export.
+local Simulation = require "nephos.cloud.simulation"
+local commands = require "nephos.cloud.commands"
+local controls_file = require "nephos.cloud.controls_file"
+local failure = require "nephos.failure"
+local render = require "nephos.cloud.render"
+local state_file = require "nephos.cloud.state_file"
+
+---@param action function raises outside failures
+---@return fun(...: any): any, string? returning gives a result or true, or else nil and a message
+local function catching(action)
+  return function(...)
+    return failure.catch(function(...) return action(...) or true end, ...)
+  end
+end
+
+---@class nephos.cloud
+local cloud = {
+  Simulation = Simulation.new,
+  atmosphere = require "nephos.cloud.atmosphere",
+  heating = require "nephos.cloud.heating",
+  kernels = require "nephos.cloud.kernels",
+  processes = require "nephos.cloud.processes",
+  each_frame = require "nephos.cloud.frames",
+
+  picture = render.picture,
+  radiance = render.radiance,
+  extinction = render.extinction,
+
+  read_sounding = require("nephos.cloud.sounding").read,
+  read_controls = controls_file.read,
+  ---@type fun(path: string, sim: nephos.cloud.Simulation, options?: {scene?: integer}): true?, string?
+  write_controls = catching(controls_file.write),
+  read = state_file.read,
+  ---@type fun(path: string, sim: nephos.cloud.Simulation, options?: {scene?: integer}): true?, string?
+  write = catching(state_file.write),
+  write_vdb = require("nephos.cloud.vdb").write,
+
+  ---`nephos cloud simulate`, with its options by name.
+  ---@type fun(options: table): table?, string?
+  simulate = catching(commands.simulate),
+  ---`nephos cloud render`, with its options by name.
+  ---@type fun(source: string, options: table): table?, string?
+  render = catching(commands.render),
+}
+
+return cloud

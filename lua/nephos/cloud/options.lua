@@ -1,0 +1,127 @@
+-- The options of the cloud commands, described once for both Lua calls and the command.
+local check = require "nephos.check"
+local heating = require "nephos.cloud.heating"
+local native = require "nephos.native"
+local settings = require "nephos.cloud.settings"
+local view = require "nephos.cloud.view"
+
+local options = {}
+
+local function text(value, name)
+  check.that(check.type(value, "string", name) ~= "", "%s cannot be empty", name)
+end
+
+local function one_of(choices)
+  return function(value, name) check.choice(choices, value, name) end
+end
+
+local function number(low, high)
+  return function(value, name) check.number(value, name, low, high) end
+end
+
+local function size(value)
+  local sides = type(value) == "table" and value or {value}
+  check.that(#sides == 1 or #sides == 3, "size must be N or NX,NY,NZ, such as 64 or 100,60,75")
+  for _, side in ipairs(sides) do
+    check.that(type(side) == "number" and math.tointeger(side) and side >= 4,
+      "size must be N or NX,NY,NZ, in whole cells from 4")
+  end
+end
+
+---@type table<string, nephos.OptionSpec>
+options.specs = {
+  size = {kind = "numbers", argname = "N|NX,NY,NZ", check = size, help = "The grid, in cells (default: 128)"},
+  cell_size = {kind = "number", argname = "METRES", check = number(0.01, 1000),
+    help = "The side of a cell (default: such that the grid's shortest side is 2560 m)"},
+  steps = {kind = "integer", check = function(value, name) check.integer(value, name, 0, 10000000) end,
+    help = "How many time steps (default: enough for 560 s; paper: 400 s)"},
+  time_step = {kind = "number", argname = "SECONDS", check = number(1e-4, 3600),
+    help = "The length of a step (default: the cell size over 10 m/s)"},
+  preset = {kind = "text", argname = "fast|paper", check = one_of(settings.PRESETS),
+    help = "The model, atmosphere and heating (default: fast)"},
+  controls = {kind = "text", argname = "FILE.nc", check = text,
+    help = "Replay a run, or take the ground's temperature from a file"},
+  sounding = {kind = "text", argname = "FILE.csv", check = text,
+    help = "The atmosphere: height, temperature, humidity and optional wind"},
+  experiment = {kind = "text", argname = "FILE.lua", check = text,
+    help = "A Lua file with your own heating, processes or settings"},
+  heating = {kind = "text", argname = "cumulus|gaussian", check = one_of{cumulus = true, gaussian = true},
+    help = "A broad source, or the paper's generator (default: the preset's)"},
+  area = {kind = "text", argname = "small|medium|large", check = one_of(heating.AREAS),
+    help = "Of Gaussian heating (default: drawn)"},
+  profile = {kind = "text", argname = "rising|falling|mixed", check = one_of(heating.PROFILES),
+    help = "Of Gaussian heating (default: drawn)"},
+  peak = {kind = "number", argname = "KELVIN", check = number(0, 50),
+    help = "Of Gaussian heating, above the air (default: the preset's)"},
+  seed = {kind = "integer", check = function(value, name) check.integer(value, name) end,
+    help = "Draws the heating (default: 0)"},
+  advection = {kind = "text", argname = "maccormack|linear", check = one_of(settings.SCHEMES),
+    help = "Sharp, or smooth and quicker (default: maccormack)"},
+  confinement = {kind = "number", argname = "PER_SECOND", check = number(0, 100),
+    help = ("The strength of vorticity confinement (default: %g)"):format(settings.DEFAULTS.confinement)},
+  fps = {kind = "number", default = 15, check = number(0.01, 1000), help = "Frames a second of the animation"},
+  duration = {kind = "number", argname = "SECONDS", default = 4, check = number(0, 1e5),
+    help = "The length of the animation; 0 makes one frame"},
+  vdb_sequence = {kind = "flag", help = "Write a VDB file for every frame too"},
+  velocity = {kind = "flag", help = "Add a velocity grid to the VDB files"},
+  device = {kind = "text", argname = "auto|cpu", default = "auto", check = text, help = "Where to compute"},
+  force = {kind = "flag", help = "Replace what Nephos computed before"},
+  quiet = {kind = "flag", help = "Show no progress"},
+}
+
+local VIEW = {
+  {"width", "PIXELS", "Of each picture"},
+  {"height", "PIXELS", "Of each picture"},
+  {"azimuth", "DEGREES", "Where the camera stands: 0 looks along +y, and 90 along -x"},
+  {"elevation", "DEGREES", "Of the camera; 90 looks straight down"},
+  {"field_of_view", "DEGREES", "From the picture's bottom to its top; 0 is orthographic"},
+  {"zoom", "FACTOR", "At 1 the picture holds the whole grid"},
+  {"target", "X,Y,Z", "The picture's centre, as shares of the grid's sides"},
+  {"sun_azimuth", "DEGREES", "Where the sun stands, as for the camera"},
+  {"sun_elevation", "DEGREES", "Of the sun"},
+  {"sun", "R,G,B", "The sun's irradiance"},
+  {"sky", "R,G,B", "The sky's radiance overhead"},
+  {"horizon", "R,G,B", "The sky's radiance at the horizon"},
+  {"ground", "R,G,B", "The ground's radiance"},
+  {"droplet_radius", "MICROMETRES", "Smaller droplets make a denser cloud"},
+  {"exposure", "FACTOR", "Brightens the picture"},
+}
+
+---The options of each command, beside `output`.
+options.of = {
+  simulate = {"size", "cell_size", "steps", "time_step", "preset", "controls", "sounding", "experiment", "heating",
+    "area", "profile", "peak", "seed", "advection", "confinement", "fps", "duration", "vdb_sequence", "velocity"},
+  render = {},
+}
+
+for _, entry in ipairs(VIEW) do
+  local name, default = entry[1], view.DEFAULTS[entry[1]]
+  options.specs[name] = {kind = type(default) == "table" and "numbers" or "number", argname = entry[2], help = entry[3],
+    default = default, check = function(value) view.settings{[name] = value} end}
+end
+
+for _, names in pairs(options.of) do
+  for _, entry in ipairs(VIEW) do table.insert(names, entry[1]) end
+  table.move({"device", "force", "quiet"}, 1, 3, #names + 1, names)
+end
+
+---Checks a command's options and fills in the defaults. One that has no default stays absent.
+---@param command string
+---@param given? table
+---@return table resolved
+---@return nephos.cloud.ViewOptions
+function options.resolve(command, given)
+  local defaults, seen = {output = false}, {}
+  for _, name in ipairs(options.of[command]) do defaults[name] = options.specs[name].default or false end
+  local resolved = check.options(given, defaults)
+  for name, value in pairs(resolved) do
+    local checker = name == "output" and text or options.specs[name].check
+    if (value or name == "output") and checker then checker(value or nil, name) end
+    resolved[name] = value or nil
+  end
+  for name in pairs(view.DEFAULTS) do seen[name] = resolved[name] end
+  native.find_device(resolved.device)
+  return resolved, seen
+end
+
+return options

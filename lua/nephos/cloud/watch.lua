@@ -1,0 +1,104 @@
+-- Follows one scene through a run, to say what became of its cloud.
+local atmosphere = require "nephos.cloud.atmosphere"
+local native = require "nephos.native"
+
+---@class nephos.cloud.Watch
+---@field package sim nephos.cloud.Simulation
+---@field package warmest number kelvin above the air
+---@field package last_cloudy? number seconds
+---@field package edge? string the first that the cloud reached
+local Watch = {}
+Watch.__index = Watch
+
+-- kg/kg. The usual threshold for a cloudy cell.
+local CLOUDY = 1e-5
+
+-- Seconds of simulated time between looks, which each cost a pass over the grid.
+local INTERVAL = 16
+
+---@param sim nephos.cloud.Simulation
+---@return nephos.cloud.Watch
+function Watch.new(sim)
+  return setmetatable({sim = sim, warmest = 0}, Watch)
+end
+
+---@param largest nephos.Tensor one value for each cell along an axis
+---@param threshold number
+---@return integer? first cell above the threshold
+---@return integer? last
+local function span(largest, threshold)
+  local cells = largest:gt(threshold):nonzero()
+  if cells:size() == 0 then return nil end
+  return cells:min():item(), cells:max():item()
+end
+
+---@param self nephos.cloud.Watch
+---@return integer? base the lowest cloudy level
+---@return integer? top
+local function look(self)
+  local _ <close> = native.scope()
+  local sim = self.sim
+  local water, size, margin = sim.fields.cloud_water[1], sim.grid.size, sim.margin
+  local base, top = span(water:max{2, 3}, CLOUDY)
+  if not base then return nil end
+  self.last_cloudy = sim.time
+  -- The margin's inner cells barely absorb, so only its outer half counts.
+  if top > size[3] - margin[3] // 2 - 1 then self.edge = self.edge or "lid" end
+  local from_above = water:max(1)
+  for axis = 1, 2 do
+    local first, last = span(from_above:max(axis), CLOUDY)
+    if margin[axis] > 0 and math.min(first - 1, size[axis] - last) <= margin[axis] // 2 then
+      self.edge = self.edge or "side"
+    end
+  end
+  return base, top
+end
+
+function Watch:after_step()
+  local _ <close> = native.scope()
+  local sim = self.sim
+  local warming = sim:warming(1, sim.time - sim.time_step)
+  self.warmest = math.max(self.warmest, warming and warming:max():item() or 0)
+  if sim.steps_taken % math.ceil(INTERVAL / sim.time_step) == 0 then look(self) end
+end
+
+---@param self nephos.cloud.Watch
+---@return string
+local function why_no_cloud(self)
+  local sim = self.sim
+  if self.last_cloudy then
+    return ("No cloud is left: it evaporated after about %.0f s. Take fewer steps, or heat for longer."):format(
+      self.last_cloudy)
+  end
+  if sim.steps_taken == 0 then return "No cloud formed: no step was taken." end
+  if self.warmest < 0.01 then
+    return ("No cloud formed: the ground was never warmer than the air above it (%.1f K)."):format(
+      sim.atmosphere.temperature[1])
+  end
+  local _ <close> = native.scope()
+  local _, risen = span(sim.fields.total_water[1]:max{2, 3} - sim.profiles.vapour,
+    self.warmest * sim.settings.vapour_per_kelvin / 20)
+  return ("No cloud formed: air from the ground (%.0f%% humidity, heated by up to %.1f K) condenses near %d m, and in "
+    .. "%.0f s it rose to about %.0f m. Take more steps, heat more, or moisten the air."):format(
+    100 * sim.atmosphere.humidity[1], self.warmest,
+    atmosphere.condensation_level(sim.atmosphere, self.warmest / 2, self.warmest / 2 * sim.settings.vapour_per_kelvin),
+    sim.time, (risen or 0) * sim.grid.cell_size)
+end
+
+---@class nephos.cloud.Outcome
+---@field base? number metres; nil if there is no cloud
+---@field top? number
+---@field warnings string[]
+
+---@return nephos.cloud.Outcome
+function Watch:outcome()
+  local base, top = look(self)
+  local cell_size, warnings = self.sim.grid.cell_size, {not base and why_no_cloud(self) or nil}
+  if self.edge then
+    table.insert(warnings,
+      ("The cloud reached the grid's %s, where it is absorbed. A larger cell size gives it room."):format(self.edge))
+  end
+  return {base = base and (base - 1) * cell_size, top = top and top * cell_size, warnings = warnings}
+end
+
+return Watch

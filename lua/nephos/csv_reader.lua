@@ -1,0 +1,232 @@
+-- Tables as people save them: any usual separator, quoted cells, titles above the header, units in it or under it,
+-- empty rows and decimal commas. Everything here raises outside failures.
+local check = require "nephos.check"
+local failure = require "nephos.failure"
+local files = require "nephos.files"
+
+local csv_reader = {}
+
+local LARGEST_FILE, LAST_HEADER_ROW = 16 << 20, 100
+local SEPARATORS = {"\t", ";", ",", "|", " "}
+
+---@class nephos.CsvColumn
+---@field names string[] what a header may call it, in lower case and with spaces between words
+---@field optional? boolean
+
+---@class nephos.CsvRow
+---@field line integer
+---@field cells table<string, string> by column; an empty cell is absent
+
+---@class nephos.CsvTable
+---@field units table<string, string> for each column found: what follows its name, in lower case and without spaces
+---@field rows nephos.CsvRow[]
+---@field package decimal_mark? string nil if the file does not show it
+local Table = {}
+Table.__index = Table
+
+---@param text string
+---@return string
+local function trimmed(text)
+  local first = text:find("%S")
+  return first and text:match(".*%S", first) or ""
+end
+
+---Iterates over the rows that are not empty or comments. A space as the separator stands for any run of blanks.
+---@param text string
+---@param separator string
+---@return fun(): integer?, string[] next_row its line and cells
+local function rows_of(text, separator)
+  local at, line = 1, 1
+  local blanks, plain = separator == "\t" and "^ *()" or "^[ \t]*()", "^([^\n" .. separator .. "]*)()"
+  local function next_cell()
+    at = text:match(blanks, at)
+    local quoted = ""
+    while text:sub(at, at) == '"' do
+      local inside, after = text:match('^"([^"]*)"()', at)
+      if not inside then break end
+      quoted, at = quoted .. inside .. (text:sub(after, after) == '"' and '"' or ""), after
+      line = line + select(2, inside:gsub("\n", ""))
+    end
+    local rest, after = text:match(plain, at)
+    at = after + 1
+    return trimmed(quoted .. rest), text:sub(after, after) ~= separator
+  end
+  return function()
+    while at <= #text do
+      local first_line, cells = line, {}
+      repeat
+        local cell, ends_row = next_cell()
+        cells[#cells + 1] = cell
+      until ends_row
+      line = line + 1
+      if table.concat(cells) ~= "" and cells[1]:sub(1, 1) ~= "#" then return first_line, cells end
+    end
+    return nil, {}
+  end
+end
+
+---@param heading string
+---@return string words in lower case, with one space between them
+local function words_of(heading)
+  return trimmed((heading:gsub("(%l)(%u%l)", "%1 %2"):lower():gsub("[^%w%%/]+", " ")))
+end
+
+---@param heading string
+---@param columns table<string, nephos.CsvColumn>
+---@return string? column the one with the longest name that starts the heading
+---@return string unit
+local function column_of(heading, columns)
+  local words, best, length = words_of(heading), nil, 0
+  for column, spec in pairs(columns) do
+    for _, name in ipairs(spec.names) do
+      if #name > length and words:sub(1, #name) == name and not words:find("^%w", #name + 1) then
+        best, length = column, #name
+      end
+    end
+  end
+  return best, (words:sub(length + 1):gsub("^[ /]+", ""):gsub("^in ", ""):gsub(" ", ""))
+end
+
+---@class nephos.CsvHeader
+---@field places table<string, integer>
+---@field units table<string, string>
+---@field missing string[]
+---@field repeated? string
+---@field cells string[]
+
+---@param cells string[]
+---@param columns table<string, nephos.CsvColumn>
+---@return nephos.CsvHeader
+local function as_header(cells, columns)
+  local header = {places = {}, units = {}, missing = {}, cells = cells}
+  for place, cell in ipairs(cells) do
+    local column, unit = column_of(cell, columns)
+    if column then
+      local earlier = header.places[column]
+      header.repeated = earlier and ("both '%s' and '%s' are %s"):format(cells[earlier], cell, column)
+        or header.repeated
+      header.places[column], header.units[column] = place, unit
+    end
+  end
+  for _, column in ipairs(check.sorted_keys(columns)) do
+    if not (header.places[column] or columns[column].optional) then table.insert(header.missing, column) end
+  end
+  return header
+end
+
+---A title may name the columns too, so the header is the last row that does.
+---@param text string
+---@param columns table<string, nephos.CsvColumn>
+---@return nephos.CsvHeader
+---@return string separator
+---@return integer line
+local function find_header(text, columns)
+  local nearest = as_header({}, columns)
+  for _, separator in ipairs(SEPARATORS) do
+    local found, found_line = nil, 0
+    for line, cells in rows_of(separator == " " and text:gsub("\t", " ") or text, separator) do
+      if line > LAST_HEADER_ROW then break end
+      local header = as_header(cells, columns)
+      if #header.missing == 0 then found, found_line = header, line end
+      if #header.missing < #nearest.missing then nearest = header end
+    end
+    if found then return found, separator, found_line end
+  end
+  failure.raise("no header names the column%s %s", #nearest.missing > 1 and "s" or "",
+    table.concat(nearest.missing, ", "))
+  return nearest, "", 0
+end
+
+---@param cell string
+---@return string digits with an ASCII sign, and without the spaces or apostrophes that group them
+local function compact(cell)
+  return (cell:gsub("\u{2212}", "-"):gsub("(%d)[ '](%d%d%d)%f[%D]", "%1%2"))
+end
+
+---@param digits string
+---@return boolean ambiguous whether its one mark could be a decimal mark or could group thousands
+local function could_group(digits)
+  return digits:find("^[+-]?[1-9]%d?%d?[.,]%d%d%d$") ~= nil
+end
+
+---@param rows nephos.CsvRow[]
+---@param separator string
+---@return string?
+local function find_decimal_mark(rows, separator)
+  local seen = {}
+  for _, row in ipairs(rows) do
+    for _, cell in pairs(row.cells) do
+      local digits = compact(cell)
+      local mark = digits:match("^[+-]?[%d.,]*([.,])%d+%f[%D][%deE+-]*$")
+      if mark and not could_group(digits) and select(2, digits:gsub("%" .. mark, "")) == 1 then seen[mark] = true end
+    end
+  end
+  if seen["."] ~= seen[","] then return seen["."] and "." or "," end
+  return not seen["."] and separator == "," and "." or nil
+end
+
+---@param path string
+---@return string
+local function read_text(path)
+  local text = files.read(path, LARGEST_FILE + 1)
+  if #text > LARGEST_FILE then failure.raise("a table may have at most %d MB", LARGEST_FILE >> 20) end
+  if text:find("\0", 1, true) then failure.raise("this is UTF-16 or not text at all; save it as CSV in UTF-8") end
+  return (text:gsub("^\u{FEFF}", ""):gsub("\r\n?", "\n"):gsub("\u{A0}", " "):gsub("\u{202F}", " "):gsub("\26$", ""))
+end
+
+---Reads the columns asked for, and ignores the others.
+---@param path string
+---@param columns table<string, nephos.CsvColumn>
+---@return nephos.CsvTable
+function csv_reader.read(path, columns)
+  local text = read_text(path)
+  local header, separator, header_line = find_header(text, columns)
+  if header.repeated then failure.raise("line %d: %s; remove or rename one", header_line, header.repeated) end
+  local rows = {}
+  for line, cells in rows_of(separator == " " and text:gsub("\t", " ") or text, separator) do
+    if line > header_line then
+      if table.concat(cells, "", math.min(#header.cells, #cells) + 1) ~= "" then
+        failure.raise("line %d has %d cells, and the header has %d; quote any cell that holds a '%s'", line, #cells,
+          #header.cells, separator)
+      end
+      local row = {line = line, cells = {}}
+      for column, place in pairs(header.places) do row.cells[column] = cells[place] ~= "" and cells[place] or nil end
+      rows[#rows + 1] = next(row.cells) and row or nil
+    end
+  end
+  return setmetatable({units = header.units, rows = rows, decimal_mark = find_decimal_mark(rows, separator)}, Table)
+end
+
+---For a table of numbers: if no cell of the first row starts like one, that row holds the units.
+function Table:take_units_row()
+  local first = self.rows[1]
+  if not first then return end
+  for _, cell in pairs(first.cells) do
+    if compact(cell):find("^[+-]?[.,]?%d") then return end
+  end
+  for column, cell in pairs(table.remove(self.rows, 1).cells) do
+    if self.units[column] == "" then self.units[column] = words_of(cell):gsub(" ", "") end
+  end
+end
+
+---@param row nephos.CsvRow
+---@param column string
+---@return number? value nil for an empty cell
+function Table:number(row, column)
+  local cell = row.cells[column]
+  if not cell then return nil end
+  local digits = compact(cell):gsub(" *%%$", "")
+  if could_group(digits) and not self.decimal_mark then
+    failure.raise("line %d: the %s %s could be a fraction or thousands; write it without grouping, or with another "
+      .. "count of decimals", row.line, column, cell)
+  end
+  local grouping = self.decimal_mark == "," and "." or self.decimal_mark and ","
+  if grouping then digits = digits:gsub("%f[%" .. grouping .. "].(%d%d%d)%f[%D]", "%1") end
+  local value = not digits:find("[xX]") and tonumber((digits:gsub(",", ".")))
+  if not value or value - value ~= 0 then
+    failure.raise("line %d: the %s '%s' is not a number", row.line, column, cell:sub(1, 40))
+  end
+  return value + 0.0
+end
+
+return csv_reader

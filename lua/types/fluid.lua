@@ -1,0 +1,25 @@
+---@meta
+-- The functions of csrc/bind/fluid.c, described for editors and the type checker.
+
+---@class nephos.native.fluid
+---@field GRAVITY number
+---@field HEAT_CAPACITY number
+---@field MOLAR_MASS_RATIO number
+---@field FREEZING_POINT number
+---@field ASYMMETRY number
+---@field LONGEST_SIDE number
+---@field advect fun(fields: table, cells_per_speed: number, ...: string|number|nephos.Tensor): nephos.Tensor
+---@field condense fun(fields: table, profiles: table, latent_heat: number)
+---@field add_buoyancy fun(fields: table, profiles: table, latent_heat: number, water_has_weight: boolean, time_step: number)
+---@field saturation fun(temperature: number, pressure: number): number
+---@field confine fun(fields: table, profiles: table, impulse: number)
+---@field project fun(fields: table): nephos.Tensor
+---@field absorb fun(field: nephos.Tensor, ambient: nephos.Tensor, x: integer, y: integer, z: integer): nephos.Tensor
+---@field take_back fun(field: nephos.Tensor, gains: nephos.Tensor)
+---@field render fun(extinction: nephos.Tensor, camera: table, light: table): nephos.Tensor, nephos.Tensor
+---@field haze fun(upwards: number): number
+---@field encode_vdb_tree fun(values: nephos.Tensor): nephos.Tensor, nephos.Tensor
+---@field memory_size fun(): integer
+
+---@class nephos.native
+---@field fluid nephos.native.fluid

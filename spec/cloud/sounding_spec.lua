@@ -1,0 +1,76 @@
+local nephos = require "nephos"
+local support = require "spec.support"
+
+local function read(text)
+  return nephos.cloud.read_sounding(support.write(support.folder() .. "/sounding.csv", text))
+end
+
+describe("a sounding", function()
+  local SAME = {
+    clean = "height,temperature,humidity,u,v\n0,24.5,70,5,0\n1500,12,50,10,0\n3000,0.5,25,15,0\n",
+    ["with semicolons and decimal commas"] =
+      "\u{FEFF}sep=;\r\nHeight (m);Temperature (°C);RH (%);U;V\r\n0;24,5;70;5;0\r\n"
+      .. "1.500;12;50;10;0\r\n3 000;0,5;25;15;0\r\n",
+    ["under a title, with empty rows"] =
+      'Launch at noon, "height, temperature"\n\nheight,temperature,humidity,wind,note\n'
+      .. ',,,,\n0,24.5,70%,5,"calm,\n""very"""\n# a remark\n"1,500",12,50%,10,\n3000,0.5,25%,15\n\n',
+    ["in other units"] = "z_km\tT_K\trh\twind speed [km/h]\twind direction\n0\t297.65\t0.7\t18\t270\n"
+      .. "1.5\t285.15\t0.5\t36\t270\n3\t273.65\t0.25\t54\t270",
+    ["in columns, with a row of units"] =
+      "  HGHT  TEMP  RELH  U\n  m  F  %  m/s\n  0  76.1  70  5\n  1500  53.6  50  10\n"
+      .. "  3000  32.9  25  15\n",
+    ["with a gap"] = "Altitude,Temp,Relative Humidity,u\n0,24.5,70,5\n1500,12,50,\n3000,0.5,25,15\n",
+  }
+  for name, text in pairs(SAME) do
+    it("is read " .. name, function()
+      local air = assert(read(text))
+      support.assert_close({0, 1500, 3000}, air.height, 1e-9)
+      support.assert_close({297.65, 285.15, 273.65}, air.temperature, 1e-9)
+      support.assert_close({0.7, 0.5, 0.25}, air.humidity, 1e-9)
+      support.assert_close({{5, 10, 15}, {0, 0, 0}}, {air.wind_x, air.wind_y}, 1e-9)
+    end)
+  end
+
+  it("starts at its first row, and takes dew points and a pressure", function()
+    local air = assert(read("pressure,height,temperature,dew point\n850,1500,20,10\n600,4400,0,0\n"))
+    assert.same({{0, 2900}, 85000}, {air.height, air.surface_pressure})
+    -- Water's vapour pressure is 1228 Pa at 10 C and 2339 Pa at 20 C.
+    support.assert_close({1228 / 2339, 1}, air.humidity, 1e-3)
+  end)
+
+  local HEADER = "height,temperature,humidity\n"
+  for cause, text in pairs{
+    ["line 3: the heights must ascend"] = HEADER .. "3000,0,20\n0,24,70\n",
+    ["as if in km"] = HEADER .. "0,24,70\n3,0,20\n",
+    ["line 2: a temperature of 77 degC is impossible"] = HEADER .. "0,77,70\n3000,35,20\n",
+    ["cools by 15 K a km"] = HEADER .. "0,60,70\n3000,15,20\n",
+    ["a temperature of 24 K is impossible"] = "height,temperature (K),humidity\n0,24,70\n3000,0,20\n",
+    ["as if in kg/kg"] = HEADER .. "0,24,0.012\n3000,0,0.003\n",
+    ["the humidity is in 'g/kg'"] = "height,temperature,humidity (g/kg)\n0,24,12\n3000,0,3\n",
+    ["line 3: the temperature 'NaN' is not a number"] = HEADER .. "0,24,70\n3000,NaN,20\n",
+    ["line 2 has 4 cells"] = HEADER .. "0,24,5,70\n3000,0,5,20\n",
+    ["could be a fraction or thousands"] = "height;temperature;humidity\n0;24;70\n3,000;0;20\n",
+    ["no header names the column temperature"] = "height,humidity\n0,70\n",
+    ["no column of relative humidity"] = "height,temperature\n0,24\n3000,0\n",
+    ["both 'T' and 'temp' are temperature"] = "height,T,temp,humidity\n0,24,24,70\n",
+    ["two or more rows"] = HEADER,
+    ["save it as CSV in UTF-8"] = "\255\254h\0e\0",
+  } do
+    it("is refused with: " .. cause, function() support.assert_fails(cause, read(text)) end)
+  end
+
+  it("never raises, however it is damaged", function()
+    local stream, marks, refused = nephos.random.stream(1), '",;\t\n -.e9x(', 0
+    for _ = 1, 150 do
+      local text = SAME.clean
+      for _ = 1, 2 do
+        local at, mark = stream:integer(1, #text), stream:integer(1, #marks)
+        text = text:sub(1, at - 1) .. marks:sub(mark, mark) .. text:sub(at + stream:integer(0, 3))
+      end
+      local air, message = read(text)
+      assert.is_truthy(air or message:find("^[^\n]*sounding.csv: [^\n]+$"))
+      refused = refused + (air and 0 or 1)
+    end
+    assert.is_true(refused > 50)
+  end)
+end)

@@ -1,0 +1,77 @@
+local nephos = require "nephos"
+local support = require "spec.support"
+
+-- Reads the part of the format that Nephos writes. spec/reference/check_cloud_files.py does the same with OpenVDB.
+local function read_vdb(path, shape)
+  local bytes, at = support.read(path), 1
+  local function take(format)
+    local values = {string.unpack("<" .. format, bytes, at)}
+    at = table.remove(values)
+    return table.unpack(values)
+  end
+  local function metadata()
+    local entries = {}
+    for _ = 1, take("I4") do
+      local name, _, value = take("s4s4s4")
+      entries[name] = value
+    end
+    return entries
+  end
+  local function each_bit(bits, origin, spacing, mask, visit)
+    for bit = 0, #mask * 8 - 1 do
+      if mask:byte(bit // 8 + 1) >> bit % 8 & 1 == 1 then
+        local side = 1 << bits
+        visit{origin[1] + (bit >> 2 * bits) * spacing, origin[2] + (bit >> bits) % side * spacing,
+          origin[3] + bit % side * spacing}
+      end
+    end
+  end
+  assert.same({0x56444220, 224}, {take("i8I4")})
+  take("I4I4Bc36")
+  assert.equal("Nephos", metadata().creator)
+  local grids = {}
+  for _ = 1, take("I4") do
+    local name, kind, _, start, leaves_start, finish = take("s4s4s4i8i8i8")
+    local channels, leaves = kind == "Tree_float_5_4_3" and 1 or 3, {}
+    assert.same({start, 2}, {at - 1, take("I4")})
+    local grid = {metadata = metadata(), map = {take("s4" .. ("d"):rep(16))}}
+    take("I4" .. ("f"):rep(channels) .. "I4")
+    for _ = 1, take("I4") do
+      local origin = {take("i4i4i4")}
+      each_bit(5, origin, 128, take("c4096c4096B"), function(lower)
+        each_bit(4, lower, 8, take("c512c512B"), function(leaf) table.insert(leaves, {leaf, take("c64")}) end)
+      end)
+    end
+    assert.equal(leaves_start, at - 1)
+    local values = nephos.zeros{shape[1], shape[2], shape[3], channels}:totable()
+    for _, leaf in ipairs(leaves) do
+      assert.equal(leaf[2], (take("c64B")))
+      each_bit(3, leaf[1], 1, leaf[2],
+        function(cell) values[cell[3] + 1][cell[2] + 1][cell[1] + 1] = {take(("f"):rep(channels))} end)
+    end
+    assert.equal(finish, at - 1)
+    grid.values, grids[name] = nephos.tensor(values), grid
+  end
+  assert.equal(#bytes, at - 1)
+  return grids
+end
+
+describe("a VDB file", function()
+  it("holds every value, past the first node too, with voxels at the cells' centres", function()
+    local stream, path = nephos.random.stream(1), support.folder() .. "/cloud.vdb"
+    for _, shape in ipairs{{9, 3, 131}, {130, 10, 2}, {1, 140, 1}} do
+      local density, velocity = (stream:randn(shape) - 1):relu(), stream:randn{shape[1], shape[2], shape[3], 3}:relu()
+      assert(nephos.cloud.write_vdb(path, {density = density, velocity = velocity, empty = nephos.zeros(shape)}, 25))
+      local grids = read_vdb(path, shape)
+      assert.is_true(density:equal(grids.density.values:squeeze(4)) and velocity:equal(grids.velocity.values))
+      assert.equal(0, grids.empty.values:max():item())
+      assert.same({class = "fog volume", name = "density"}, grids.density.metadata)
+      assert.same({"AffineMap", 25, 0, 0, 0, 0, 25, 0, 0, 0, 0, 25, 0, 12.5, 12.5, 12.5, 1}, grids.density.map)
+    end
+  end)
+
+  it("is refused for a tensor of another shape", function()
+    support.assert_raises("not 4x4 float32", nephos.cloud.write_vdb, support.folder() .. "/a.vdb",
+      {density = nephos.zeros{4, 4}}, 1)
+  end)
+end)
