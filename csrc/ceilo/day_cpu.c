@@ -43,13 +43,15 @@ static float average_minute(const DayInput *input, int64_t minute, Overlap overl
   return (float)MIN(covered, 60);
 }
 
-static void paint_column(const DayInput *input, const Gates *gates, const float *profile, const Tensor *edges,
-                         float *rows, const Tensor *image, int64_t minute) {
+// Rows are screened after averaging: of single gates, enough noise would pass to paint the daytime sky.
+static void paint_column(const DayInput *input, const Gates *gates, const float *profile, float noise,
+                         const double *edges, float *rows, const Tensor *image, int64_t minute) {
   const int64_t count = image->size[0];
   const float low = (float)input->low, steps = (float)(254 / log(input->high / input->low));
-  regrid(gates, profile, edges->data, count, rows);
+  regrid(gates, profile, edges, count, rows);
   for (int64_t row = 0; row < count; row++) {
-    const float value = rows[row], code = 1.5F + steps * log_float(MAX(value, low) / low);
+    const float value = screened(rows[row], noise, (float)(edges[row] + edges[row + 1]) / 2);
+    const float code = 1.5F + steps * log_float(MAX(value, low) / low);
     rows[row] = value != value ? 0 : MIN(code, 255);
   }
   uint8_t *column = (uint8_t *)image->data + minute;
@@ -75,10 +77,10 @@ static void grid_minutes(const DayInput *input, const Gates *gates, const Overla
       continue;
     }
     seconds[minute] = average_minute(input, minute, own, profile, scratch);
-    paint_column(input, gates, profile, input->picture_edges, scratch, day->picture, minute);
-    screen_noise(gates, profile, scratch);
-    paint_column(input, gates, profile, input->screened_edges, scratch, day->screened, minute);
-    describe_profile(gates, profile, scratch, descriptors[minute]);
+    const float noise = estimate_noise(gates, profile, scratch);
+    paint_column(input, gates, profile, 0, input->picture_edges->data, scratch, day->picture, minute);
+    paint_column(input, gates, profile, noise, input->screened_edges->data, scratch, day->screened, minute);
+    describe_profile(gates, profile, noise, scratch, descriptors[minute]);
     for (int i = 0; seconds[minute] == 0 && i < DESCRIPTORS; i++) descriptors[minute][i] = NAN;
   }
 }

@@ -9,9 +9,9 @@ typedef struct {
   const double *edges; // count + 1
 } Gates;
 
-// Sets to 0 whatever is under twice the noise. Range correction makes noise grow with height squared, so it is
-// estimated from differences between gates in the top third, and scaled down from there.
-INLINE void screen_noise(const Gates *gates, float *profile, float *scratch) {
+// Range correction makes noise grow with height squared. This gives a gate's standard deviation over its height
+// squared, from the differences between gates in the top third.
+INLINE float estimate_noise(const Gates *gates, const float *profile, float *scratch) {
   int64_t top = gates->count;
   while (top > 0 && profile[top - 1] != profile[top - 1]) top--;
   // Gates closer than 30 m share noise in some instruments.
@@ -33,12 +33,10 @@ INLINE void screen_noise(const Gates *gates, float *profile, float *scratch) {
     }
     mean = kept > 0 ? sum / kept : 0;
   }
-  const float noise = mean / 1.128F; // the mean absolute difference of two unit normal draws
-  for (int64_t gate = 0; gate < top; gate++) {
-    const float height = (float)gates->centres[gate], value = profile[gate];
-    profile[gate] = value < 2 * noise * height * height ? 0 : value;
-  }
+  return mean / 1.128F; // the mean absolute difference of two unit normal draws
 }
+
+INLINE float screened(float value, float noise, float height) { return value < 2 * noise * height * height ? 0 : value; }
 
 // Averages the gates over each row, weighted by overlap. A row that no measured gate touches gets NaN.
 INLINE void regrid(const Gates *gates, const float *profile, const double *edges, int64_t rows, float *out) {
@@ -83,7 +81,7 @@ INLINE void describe_cloud(const Gates *gates, const float *median, float *out) 
   }
 }
 
-INLINE void describe_profile(const Gates *gates, const float *profile, float *median, float *out) {
+INLINE void describe_profile(const Gates *gates, const float *profile, float noise, float *median, float *out) {
   const int64_t last = gates->count - 1;
   median[0] = profile[0];
   median[last] = profile[last];
@@ -91,6 +89,7 @@ INLINE void describe_profile(const Gates *gates, const float *profile, float *me
     const float below = profile[gate - 1], own = profile[gate], above = profile[gate + 1];
     median[gate] = MAX(MIN(below, own), MIN(MAX(below, own), above));
   }
+  for (int64_t gate = 0; gate <= last; gate++) median[gate] = screened(median[gate], noise, (float)gates->centres[gate]);
   describe_cloud(gates, median, out);
 
   const int64_t wet_begin = first_gate_from(gates, 150), wet_end = first_gate_from(gates, 900);

@@ -17,6 +17,13 @@ static bool suits_unfolding(const Conv *conv) {
   return LANES < 16 && conv->settings.groups == 1 && w[0] >= 48 && w[2] * w[3] >= 64;
 }
 
+// oneDNN 2.6 gathers the pixels of a strided 1 x 1 convolution in whole blocks of channels. With a partial block it
+// overruns its buffer, and then gives wrong gradients or hangs.
+static bool is_safe_in_onednn(const Conv *conv) {
+  const int64_t *w = conv->weight->size, *stride = conv->settings.stride;
+  return w[1] * w[2] > 1 || stride[0] * stride[1] == 1 || (w[3] % 16 == 0 && conv->settings.groups == 1);
+}
+
 static Status run(const Conv *conv);
 
 static Status run_widened(const Conv *conv) {
@@ -36,7 +43,7 @@ static Status run(const Conv *conv) {
   if (dtype == FLOAT32 && suits_winograd(conv)) return winograd_conv(conv);
   if (dtype == FLOAT32 && suits_unfolding(conv)) return unfolded_conv(conv);
   bool done = false;
-  if (dtype != FLOAT64) TRY(onednn_conv(conv, &done));
+  if (dtype != FLOAT64 && is_safe_in_onednn(conv)) TRY(onednn_conv(conv, &done));
   if (done) return STATUS_OK;
   return dtype == BFLOAT16 ? run_widened(conv) : unfolded_conv(conv);
 }

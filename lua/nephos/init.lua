@@ -29,6 +29,7 @@ local nephos = {
   stack = tensor.stack,
   where = tensor.where,
   is_tensor = native.is_tensor,
+  digest = require "nephos.digest",
 
   random = random,
   seed = random.seed,

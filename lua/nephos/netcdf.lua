@@ -100,7 +100,7 @@ function File:read(name, options)
   missing[#missing + 1] = attributes._FillValue or DEFAULT_FILLS[stored:dtype()]
   for _, value in ipairs(missing) do
     local absent = type(value) == "number" and stored:eq(value)
-    if absent and absent:max(nil):item() then values = values:masked_fill(absent, 0 / 0) end
+    if absent and absent:any():item() then values = values:masked_fill(absent, 0 / 0) end
   end
   if attributes.scale_factor then values = values * number("scale_factor") end
   if attributes.add_offset then values = values + number("add_offset") end

@@ -42,7 +42,7 @@ local function merged_profiles(files, midnight)
   local fresh = tensor.cat{tensor.tensor{true}, stop:diff():gt(0)}
   stop, order = stop:masked_select(fresh), order:masked_select(fresh)
   local start = tensor.cat(starts):gather(1, order)
-  return start:maximum(tensor.cat{start:slice(1, 1, 1), stop:slice(1, 1, -2)}), stop, tensor.cat(betas):gather(1, order)
+  return start:maximum(tensor.cat{start:slice(1, 1, 1), stop:slice(1, 1, #stop - 1)}), stop, tensor.cat(betas):gather(1, order)
 end
 
 ---@param files nephos.CeiloFile[]

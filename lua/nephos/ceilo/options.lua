@@ -56,7 +56,7 @@ options.specs = {
   experiment = {kind = "text", argname = "FILE.lua", check = text, help = "A Lua file that replaces parts of the preset"},
   clusters = {kind = "integer", check = between(2, 4096), help = "How many clusters (default: 32; paper: 128)"},
   epochs = {kind = "integer", check = between(1, 1000000),
-    help = "Passes over the slices (default: enough for 300 steps; paper: 160)"},
+    help = "Passes over the slices (default: enough for 200 steps; paper: 160)"},
   batch = {kind = "integer", check = between(2, 65536), help = "Slices in a step (default: 128)"},
   seed = {kind = "integer", default = 0, check = between(), help = "Names every random draw"},
   device = {kind = "text", argname = "auto|cpu", default = "auto", check = text, help = "Where to compute"},

@@ -20,7 +20,7 @@ set xrange [0:24]; set xtics out nomirror 3 format "%%02.0f:00"; set mxtics 3
 set yrange [0:10]; set ytics out nomirror 1
 set logscale cb; set cbrange [%.17g:%.17g]; set format cb "%%.0e"
 set palette defined (%s)
-set margins at screen 60./1680, at screen 1500./1680, at screen 60./600, at screen 560./600
+set margins at screen 85./1680, at screen 1500./1680, at screen 60./600, at screen 560./600
 plot DATA binary array=(1440,%d) format="%%uchar" flipy dx=1./60 dy=%g origin=(1./120,%g) with rgbimage notitle, \
   "+" using 1:(-1):(%.17g) with points palette notitle
 ]]

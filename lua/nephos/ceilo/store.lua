@@ -1,6 +1,7 @@
 -- Stored slices. FILE.h5 is a small index; the days lie in FILE.h5.days/, in shards that are named by their content and
 -- so never change. Raises outside failures.
 local block = require "nephos.ceilo.block"
+local digest = require "nephos.digest"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
 local native = require "nephos.native"
@@ -25,10 +26,6 @@ end
 ---@return boolean
 function store.may_replace(path)
   return INDEX:may_replace(path)
-end
-
-local function digest(values)
-  return native.sha256(native.to_bytes(values))
 end
 
 ---Gathers blocks into a store. With `dry`, it writes nothing and only finds the fingerprint.
@@ -57,7 +54,7 @@ function Writer:add(from)
     content[part], identity[i] = from[part], digest(from[part])
     table.insert(self.shards[part], identity[i])
   end
-  local file = ("%s.days/%s.h5"):format(select(2, files.split(self.path)), native.sha256(table.concat(identity)):sub(1, 16))
+  local file = ("%s.days/%s.h5"):format(select(2, files.split(self.path)), digest(table.concat(identity)):sub(1, 16))
   if not self.dry then SHARD:write(files.split(self.path) .. "/" .. file, content) end
   table.insert(self.shards.file, file)
   table.insert(self.shards.days, #from.days)
@@ -66,7 +63,7 @@ function Writer:add(from)
   for _, day in ipairs(from.days) do
     identity[#identity + 1] = ("%q %d %q %q"):format(day.station, day.midnight, day.latitude, day.longitude)
   end
-  self.fingerprint = native.sha256(self.fingerprint .. table.concat(identity) .. digest(from.windows)):sub(1, 16)
+  self.fingerprint = digest(self.fingerprint .. table.concat(identity) .. digest(from.windows)):sub(1, 16)
 end
 
 ---Writes the index, last of all, so that a store is whole whenever it exists.

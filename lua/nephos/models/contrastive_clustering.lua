@@ -24,7 +24,8 @@ end
 ---@param input any whatever the encoder takes
 ---@return nephos.ClusteringOutput
 function ContrastiveClustering:forward(input)
-  local features = self.encoder(input):to("float32")
+  local features = self.encoder(input)
+  if features:dtype() == "bfloat16" then features = features:to("float32") end
   return {
     features = features,
     projections = self.instance_head(features),

@@ -103,6 +103,24 @@ function Module:load_state(state)
   return self
 end
 
+---Converts the module's float tensors, or moves all of them. Make the optimiser afterwards.
+---@param target "float32"|"float64"|"cpu"|"cuda"|"auto"
+---@return self
+function Module:to(target)
+  local converted = {}
+  self:walk(function(_, value)
+    if not (native.is_tensor(value) and value:is_float()) then return end
+    converted[value] = native.unscope(value:detach():to(target)):requires_grad(autograd.is_leaf(value))
+  end)
+  -- A second pass reaches every holder of a tensor that is shared.
+  local function replace_in(_, holder)
+    for key, value in pairs(type(holder) == "table" and holder or {}) do holder[key] = converted[value] or value end
+  end
+  replace_in(nil, self)
+  self:walk(replace_in)
+  return self
+end
+
 local function set_mode(module, training, views)
   module.training, module.views = training, views
   module:walk(function(_, value)

@@ -178,7 +178,9 @@ end
 ---@param dim? integer the last
 ---@return nephos.Tensor
 function Tensor:diff(dim)
-  return self:slice(dim or -1, 2) - self:slice(dim or -1, 1, -2)
+  dim = dim or -1
+  if self:size(dim) == 0 then return self:clone() end
+  return self:slice(dim, 2) - self:slice(dim, 1, self:size(dim) - 1)
 end
 
 local function same_shape(a, b)

@@ -1,8 +1,8 @@
 -- A run's folder: model.h5, which holds all that resuming needs, and log.csv, which repeats its history.
 local check = require "nephos.check"
 local csv = require "nephos.csv"
+local digest = require "nephos.digest"
 local failure = require "nephos.failure"
-local native = require "nephos.native"
 local overwrite = require "nephos.overwrite"
 local stored_format = require "nephos.stored_format"
 
@@ -38,12 +38,12 @@ end
 checkpoint.is_log = overwrite.marked(table.concat(LEADING_COLUMNS, ","))
 
 ---@param content nephos.Checkpoint
-local function digest(content)
+local function state_digest(content)
   local parts = {}
   for _, state in ipairs{content.model or {}, content.optimizer or {}} do
-    for _, name in ipairs(check.sorted_keys(state)) do parts[#parts + 1] = name .. native.sha256(native.to_bytes(state[name])) end
+    for _, name in ipairs(check.sorted_keys(state)) do parts[#parts + 1] = name .. digest(state[name]) end
   end
-  return native.sha256(table.concat(parts))
+  return digest(table.concat(parts))
 end
 
 ---@param folder string
@@ -66,7 +66,7 @@ end
 ---@param folder string
 ---@param content nephos.Checkpoint
 function checkpoint.write(folder, content)
-  content.digest = digest(content)
+  content.digest = state_digest(content)
   FORMAT:write(checkpoint.paths(folder), content)
   checkpoint.write_log(folder, content.history)
 end
@@ -76,7 +76,7 @@ end
 function checkpoint.read(folder)
   local path = checkpoint.paths(folder)
   local content = FORMAT:read(path)
-  if content.digest ~= digest(content) then failure.raise("%s: the file is damaged: its weights fail their checksum", path) end
+  if content.digest ~= state_digest(content) then failure.raise("%s: the file is damaged: its weights fail their checksum", path) end
   return content
 end
 

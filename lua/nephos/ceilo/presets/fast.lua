@@ -14,11 +14,11 @@ local fast = {
   settings = {
     image = "screened",
     clusters = 32,
-    steps = 300,
+    steps = 200,
     shortest_window = 0.4, -- as a share of the slice
     height_stretch = 0.15,
     calibration = 2.5, -- the largest factor, up or down
-    noise = 3e-7, -- the largest standard deviation at 10 km, in m-1 sr-1
+    noise = 1e-6, -- the largest standard deviation at 10 km, in m-1 sr-1
     neighbours = 5,
   },
 }

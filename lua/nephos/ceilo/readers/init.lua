@@ -53,7 +53,7 @@ local function interval_starts(time, stated, usual)
   local seconds = #steps > 0 and steps:median():item() or usual
   if seconds > LONGEST_AVERAGE or #steps < 3 and seconds > usual then seconds = usual end
   local start = time - (stated and tensor.where(stated:gt(0) & stated:le(LONGEST_AVERAGE), stated, seconds) or seconds)
-  return start:maximum(tensor.cat{start:slice(1, 1, 1), time:slice(1, 1, -2)})
+  return start:maximum(tensor.cat{start:slice(1, 1, 1), time:slice(1, 1, #time - 1)})
 end
 
 ---@param height nephos.Tensor

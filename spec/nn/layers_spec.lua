@@ -1,0 +1,148 @@
+local nephos = require "nephos"
+local support = require "spec.support"
+
+local nn, loss, raises = nephos.nn, nephos.loss, support.assert_raises
+
+-- The output and both gradients, for comparing a type's kernels with the float64 ones.
+local function passes(f, dtype, x, w)
+  x, w = x:to(dtype):detach():requires_grad(), w:to(dtype == "float64" and dtype or "float32"):detach():requires_grad()
+  local y = f(x, w)
+  assert.equal(dtype, y:dtype())
+  y:backward(nephos.random.stream(0):randn(y:shape()):to("bfloat16"))
+  return {y, x:grad(), w:grad()}
+end
+
+local function assert_types_agree(f, x, w, what)
+  x = x:to("bfloat16")
+  local exact = passes(f, "float64", x, w)
+  for dtype, tolerance in pairs{float32 = 2e-5, bfloat16 = 2e-2} do
+    for i, found in ipairs(passes(f, dtype, x, w)) do support.assert_close(exact[i], found, tolerance, what .. " " .. dtype .. " " .. i) end
+  end
+end
+
+describe("convolution", function()
+  it("is the same by every method, on odd sizes and any threads", function()
+    local stream = nephos.random.stream(1)
+    -- batch, height, width, channels, filters, size, stride, groups
+    local shapes = {{3, 13, 15, 24, 35, 3, 1, 1}, {70, 7, 9, 67, 64, 3, 1, 1}, {64, 3, 3, 25, 24, 3, 1, 1}, {5, 17, 11, 29, 50, 3, 2, 1},
+      {2, 9, 9, 70, 48, 1, 2, 1}, {2, 21, 20, 3, 64, 7, 2, 1}, {1, 8, 8, 16, 16, 3, 1, 16}, {1, 1, 1, 5, 3, 3, 1, 1}}
+    for channels = 1, 17, 2 do shapes[#shapes + 1] = {21, 6, 10, channels, 41, 1, 2, 1} end
+    for _ = 1, 8 do
+      local groups = stream:integer(1, 2)
+      shapes[#shapes + 1] = {stream:integer(1, 6), stream:integer(3, 20), stream:integer(3, 20), groups * stream:integer(1, 30),
+        groups * stream:integer(1, 30), stream:integer(1, 4), stream:integer(1, 3), groups}
+    end
+    for _, shape in ipairs(shapes) do
+      local _ <close> = nephos.scope()
+      local batch, height, width, channels, filters, size, stride, groups = table.unpack(shape)
+      support.with_threads(stream:integer(1, 3), function()
+        assert_types_agree(function(x, w) return nn.conv2d(x, w, {stride = stride, padding = size // 2, groups = groups}) end,
+          stream:randn{batch, height, width, channels}, stream:randn{filters, size, size, channels // groups}, table.concat(shape, ","))
+      end)
+    end
+  end)
+
+  it("says what does not fit", function()
+    raises("take 3 channels, but the 1x3x8x8 input has 8 (channels come last)", nn.Conv2d(3, 4, 3), nephos.ones{1, 3, 8, 8})
+    raises("larger than the padded", nn.Conv2d(1, 1, 5), nephos.ones{1, 3, 3, 1})
+    raises("stride and dilation from 1", nn.Conv2d(1, 1, 1, {stride = 0}), nephos.ones{1, 3, 3, 1})
+    raises("batch x height x width x channels", nn.Conv2d(1, 1, 1), nephos.ones{3, 3})
+  end)
+end)
+
+describe("batch norm and pooling", function()
+  it("agree across types, past one block of rows and channels", function()
+    local stream = nephos.random.stream(2)
+    assert_types_agree(function(x, w) return nn.mean_pool(nn.batch_norm(x, w, w, {groups = 2, residual = x}), 2) end,
+      stream:randn{2, 18, 17, 530}, stream:randn{530}, "norm")
+    assert_types_agree(function(x, w) return nn.max_pool(x, 3, {stride = 2, padding = 1}) * w:to(x:dtype()) end,
+      stream:randn{2, 9, 8, 270}, stream:randn{270}, "pool")
+  end)
+
+  it("find a small variance beside a large mean", function()
+    local y = nn.BatchNorm(1)(nephos.random.stream(3):randn{4000, 1} + 1e4)
+    assert.near(1, y:std():item(), 1e-3)
+  end)
+
+  it("refuse a single value, and a batch that does not split", function()
+    raises("more than one value", nn.BatchNorm(2), nephos.ones{1, 2})
+    raises("cannot split a batch of 3", nn.BatchNorm(2):train{views = 2}, nephos.ones{3, 4, 2})
+    raises("for 2 channels, but its input has 3", nn.BatchNorm(2), nephos.ones{4, 3})
+  end)
+end)
+
+describe("the contrastive losses", function()
+  local function by_formula(a, b, temperature)
+    local units, count = nephos.cat{a, b}:normalize(), 2 * #a
+    local scores = (units:matmul(units:transpose()) / temperature):masked_fill(nephos.eye(count):eq(1), -math.huge)
+    return loss.cross_entropy(scores, (nephos.range(0, count - 1) + #a) % count + 1)
+  end
+
+  it("equal their formula, past one block of rows", function()
+    local stream = nephos.random.stream(4)
+    for _, rows in ipairs{1, 2, 49, 211} do
+      for _, temperature in ipairs{0.5, 0.002} do
+        local a, b = stream:randn({rows, 6}, {dtype = "float64"}):requires_grad(), stream:randn({rows, 6}, {dtype = "float64"})
+        local copy = a:detach():requires_grad()
+        local expected = by_formula(copy, b, temperature)
+        local found = support.with_threads(3, function() return loss.instance(a, b, {temperature = temperature}) end)
+        assert.near(expected:item(), found:item(), 1e-9)
+        ;(expected + found):backward()
+        assert.is_true(a:grad():allclose(copy:grad()))
+      end
+    end
+  end)
+
+  it("treat a zero row as similar to nothing", function()
+    local a = nephos.zeros{3, 4}:requires_grad()
+    local value = loss.instance(a, nephos.zeros{3, 4})
+    value:backward()
+    assert.near(math.log(5), value:item(), 1e-6)
+    assert.equal(0, a:grad():abs():max():item())
+  end)
+
+  it("stay finite when clusters are empty, and add log M for each view that uses one", function()
+    local y = nephos.tensor{{1, 0, 0}, {1, 0, 0}}:requires_grad()
+    local value = loss.cluster(y, y)
+    value:backward()
+    local contrast = (2 * (math.log(math.exp(1) + 4) - 1) + 4 * math.log(5)) / 6
+    assert.near(contrast + 2 * math.log(3), value:item(), 1e-6)
+    assert.is_true(y:grad():abs():max():item() < 100)
+  end)
+
+  it("refuse unequal views and a zero temperature", function()
+    raises("not 2x3 and 3x3", loss.instance, nephos.ones{2, 3}, nephos.ones{3, 3})
+    raises("temperature", loss.cluster, nephos.ones{2, 3}, nephos.ones{2, 3}, {temperature = 0})
+  end)
+end)
+
+describe("modules", function()
+  it("have torchvision's parameter counts, less its classifier", function()
+    assert.equal("ResNet with " .. 11689512 - 513000 .. " parameters", tostring(nephos.models.resnet18()))
+    assert.equal("ResNet with " .. 21797672 - 513000 .. " parameters", tostring(nephos.models.resnet34()))
+  end)
+
+  it("survive the scope that made them, and a trip through a file", function()
+    local function made()
+      local _ <close> = nephos.scope()
+      return nn.Sequential{nn.Linear(2, 3), nn.BatchNorm(3), function(x) return x:tanh() end}
+    end
+    local model, copy, x, path = made(), made(), nephos.randn{5, 2}, support.folder() .. "/state.h5"
+    model(x)
+    assert(nephos.hdf5.write(path, model:state()))
+    assert.is_true(copy:load_state(nephos.hdf5.read(path)):eval()(x):equal(model:eval()(x)))
+    raises("weight must be 4x2, not 3x2", copy.load_state, nn.Linear(2, 4, {bias = false}), {weight = nephos.ones{3, 2}})
+  end)
+
+  it("learn exclusive or", function()
+    nephos.seed(1)
+    local model, x = nn.MLP{2, 16, 2}, nephos.tensor{{0, 0}, {0, 1}, {1, 0}, {1, 1}}
+    local classes, adam = nephos.tensor({1, 2, 2, 1}, {dtype = "int64"}), nephos.optim.Adam(model:parameters(), {learning_rate = 0.05})
+    for _ = 1, 100 do
+      adam:zero_grad()
+      loss.cross_entropy(model(x), classes):backward()
+      adam:step()
+    end
+    assert.is_true(model(x):argmax(2):equal(classes))
+  end)
+end)
