@@ -38,10 +38,12 @@ OBJECTS := $(patsubst csrc/%.c,$(BUILD)/objects/%.o,$(filter-out $(KERNELS),$(SO
 MODULE := $(BUILD)/lib/nephos/native.so
 NEPHOS := $(BUILD)/bin/nephos
 
-.PHONY: all install deps demo test test-sanitized lint format bench references clean
+.PHONY: all module install deps demo test test-sanitized lint format bench references clean
 .DELETE_ON_ERROR:
 
 all: $(MODULE) $(NEPHOS)
+
+module: $(MODULE)
 
 $(BUILD)/objects/%.o: csrc/%.c Makefile
 	@mkdir -p $(@D) && echo "cc $<" && $(COMPILE)
@@ -99,7 +101,7 @@ LANGUAGE_SERVER := $(BUILD)/tools/bin/lua-language-server
 lint: deps
 	@sh .ci/install-packages lint
 	@test -x $(LANGUAGE_SERVER) || sh .ci/install-language-server $(BUILD)/tools
-	luacheck --quiet lua lua/bin/nephos examples spec rockspec/*.rockspec
+	luacheck --quiet lua lua/bin/nephos examples spec rockspec/*
 	@echo clang-format && clang-format --dry-run --Werror $(C_FILES)
 	@$(MAKE) $(SOURCES:%=tidy/%)
 	$(LANGUAGE_SERVER) --check lua --checklevel=Warning --configpath="$(CURDIR)/.luarc.json" --logpath=$(BUILD)/tools/log

@@ -1,0 +1,23 @@
+rockspec_format = "3.0"
+package = "nephos"
+version = "scm-1"
+source = {url = "git+file://."}
+description = {
+  summary = "Ceilometer clustering and cumulus simulation, on one tensor and training core",
+  license = "MIT",
+}
+supported_platforms = {"linux"}
+dependencies = {"lua >= 5.4, < 5.5", "argparse >= 0.7", "luafilesystem >= 1.8", "lua-cjson >= 2.1"}
+test_dependencies = {"busted"}
+test = {type = "command", command = "make test"}
+build = {
+  type = "make",
+  build_target = "module",
+  variables = {
+    BUILD = "build/rock",
+    LUA_INCDIR = "$(LUA_INCDIR)",
+    BINDIR = "$(BINDIR)",
+    LUADIR = "$(LUADIR)",
+    LIBDIR = "$(LIBDIR)",
+  },
+}
