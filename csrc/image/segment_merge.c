@@ -8,14 +8,19 @@ typedef struct {
 } List;
 
 typedef struct {
+  int32_t size;
+  float limit; // an edge must cost less than this to join the segment
+} Segment;
+
+typedef struct {
   const PixelGraph *graph;
   double scale;
   uint32_t from_offset[DIRECTIONS], to_offset[DIRECTIONS];
-  int32_t *parents; // a root holds minus its segment's size
-  float *limits;    // at a root: an edge must cost less than this to join it
-  List late[BANDS]; // edges that were set aside and are needed after all
-  List due;         // those of them in the current band, as a heap
-  List refused;     // in order of cost
+  int32_t *parents;  // a root is its own
+  Segment *segments; // by root
+  List late[BANDS];  // edges that were set aside and are needed after all
+  List due;          // those of them in the current band, as a heap
+  List refused;      // in order of cost
   bool out_of_memory;
 } Merge;
 
@@ -52,29 +57,37 @@ static Keyed heap_pop(List *due) {
   return cheapest;
 }
 
+// Nearly every root is within two steps, and taking both regardless costs less than a branch that cannot be predicted.
 INLINE int32_t root_of(int32_t *parents, int32_t pixel) {
-  if (parents[pixel] < 0) return pixel;
-  int32_t root = parents[pixel];
-  while (parents[root] >= 0) {
+  int32_t below = parents[pixel], root = parents[below];
+  while (parents[root] != root) {
     const int32_t above = parents[root];
-    if (parents[above] >= 0) parents[root] = parents[above];
+    parents[below] = above;
+    below = root;
     root = above;
   }
   return parents[pixel] = root;
 }
 
+INLINE int32_t from_pixel(const Merge *merge, uint32_t edge) {
+  return (int32_t)(edge / 4 + merge->from_offset[edge % 4]);
+}
+INLINE int32_t to_pixel(const Merge *merge, uint32_t edge) {
+  return (int32_t)(edge / 4 + merge->to_offset[edge % 4]);
+}
+
 INLINE bool ends_differ(Merge *merge, uint32_t edge, int32_t *a, int32_t *b) {
-  *a = root_of(merge->parents, (int32_t)(edge / 4 + merge->from_offset[edge % 4]));
-  *b = root_of(merge->parents, (int32_t)(edge / 4 + merge->to_offset[edge % 4]));
+  *a = root_of(merge->parents, from_pixel(merge, edge));
+  *b = root_of(merge->parents, to_pixel(merge, edge));
   return *a != *b;
 }
 
-// Gives the root of the joined segment.
-INLINE int32_t join(int32_t *parents, int32_t a, int32_t b) {
-  const int32_t larger = parents[a] <= parents[b] ? a : b, smaller = a ^ b ^ larger;
-  parents[larger] = parents[a] + parents[b];
-  parents[smaller] = larger;
-  return larger;
+INLINE Segment *join(Merge *merge, int32_t a, int32_t b) {
+  Segment *segments = merge->segments;
+  const int32_t larger = a ^ ((a ^ b) & -(segments[a].size < segments[b].size)), smaller = a ^ b ^ larger;
+  segments[larger].size = segments[a].size + segments[b].size;
+  merge->parents[smaller] = larger;
+  return &segments[larger];
 }
 
 // Any edge nearby may have been set aside on the strength of the refused one.
@@ -107,12 +120,25 @@ INLINE void consider(Merge *merge, Keyed edge) {
   const uint64_t bits = edge.key;
   memcpy(&cost, &bits, sizeof cost);
   cost = sqrt(cost);
-  if (cost < MIN(merge->limits[a], merge->limits[b])) {
-    const int32_t root = join(merge->parents, a, b);
-    merge->limits[root] = (float)(cost - merge->scale / merge->parents[root]); // scikit-image rounds it to float too
+  if ((cost < merge->segments[a].limit) & (cost < merge->segments[b].limit)) {
+    Segment *joined = join(merge, a, b);
+    joined->limit = (float)(cost + merge->scale / joined->size); // scikit-image rounds it to float too
   } else {
     refuse(merge, edge);
   }
+}
+
+enum { FAR_AHEAD = 16, NEAR_AHEAD = 6 };
+
+// Edges come in order of cost, so from all over the image. First fetch their ends' parents, then what those lead to.
+INLINE void prefetch(const Merge *merge, uint32_t far, uint32_t near) {
+  __builtin_prefetch(&merge->parents[from_pixel(merge, far)]);
+  __builtin_prefetch(&merge->parents[to_pixel(merge, far)]);
+  const int32_t a = merge->parents[from_pixel(merge, near)], b = merge->parents[to_pixel(merge, near)];
+  __builtin_prefetch(&merge->parents[a]);
+  __builtin_prefetch(&merge->parents[b]);
+  __builtin_prefetch(&merge->segments[a]);
+  __builtin_prefetch(&merge->segments[b]);
 }
 
 static void merge_band(Merge *merge, const EdgeQueue *queue, int band) {
@@ -124,7 +150,7 @@ static void merge_band(Merge *merge, const EdgeQueue *queue, int band) {
     if (ends_differ(merge, late->items[i].item, &a, &b)) heap_push(merge, late->items[i]);
   }
   while (next < end || merge->due.count > 0) {
-    if (end - next > 8) __builtin_prefetch(merge->parents + next[8].item / 4);
+    if (end - next > FAR_AHEAD) prefetch(merge, next[FAR_AHEAD].item, next[NEAR_AHEAD].item);
     const bool overdue = merge->due.count > 0 && (next == end || merge->due.items[0].key < next->key);
     consider(merge, overdue ? heap_pop(&merge->due) : *next++);
   }
@@ -134,8 +160,8 @@ static void absorb_small_segments(Merge *merge, int64_t min_size) {
   for (int64_t i = 0; i < merge->refused.count; i++) {
     int32_t a = 0, b = 0;
     if (ends_differ(merge, merge->refused.items[i].item, &a, &b) &&
-        -MAX(merge->parents[a], merge->parents[b]) < min_size)
-      join(merge->parents, a, b);
+        MIN(merge->segments[a].size, merge->segments[b].size) < min_size)
+      join(merge, a, b);
   }
 }
 
@@ -154,17 +180,17 @@ Status segment_merge(const PixelGraph *graph, const EdgeQueue *queue, const Segm
                      int64_t *count) {
   const int32_t pixels = (int32_t)(graph->height * graph->width);
   TEMPORARY(parents);
-  TEMPORARY(limits);
+  TEMPORARY(segments);
   TRY(tensor_create(&parents, host_device(), INT32, SIZES(pixels)));
-  TRY(tensor_create(&limits, host_device(), FLOAT32, SIZES(pixels)));
-  Merge merge = {.graph = graph, .scale = settings->scale / 255, .parents = parents.data, .limits = limits.data};
+  TRY(tensor_create(&segments, host_device(), UINT8, SIZES(pixels, sizeof(Segment))));
+  Merge merge = {.graph = graph, .scale = settings->scale / 255, .parents = parents.data, .segments = segments.data};
   for (int direction = 0; direction < DIRECTIONS; direction++) {
     merge.from_offset[direction] = from_row(direction) * graph->width;
     merge.to_offset[direction] = to_row(direction) * graph->width + to_column(direction);
   }
   for (int32_t pixel = 0; pixel < pixels; pixel++) {
-    merge.parents[pixel] = -1;
-    merge.limits[pixel] = (float)merge.scale;
+    merge.parents[pixel] = pixel;
+    merge.segments[pixel] = (Segment){1, (float)merge.scale};
   }
   for (int band = 0; band < BANDS; band++) {
     merge_band(&merge, queue, band);

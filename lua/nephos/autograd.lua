@@ -51,7 +51,9 @@ end
 ---@return any ... what `save` was given
 function Node:saved()
   local values, name = self.saved_values, self.made_by.name
-  if not values then return check.raise("the backward of %s asks for saved values, but its forward saved none", name) end
+  if not values then
+    return check.raise("the backward of %s asks for saved values, but its forward saved none", name)
+  end
   for i, version in pairs(self.saved_versions) do
     check.that(native.version(values[i]) == version,
       "a tensor that %s needs for its gradient was changed in place before backward()", name)

@@ -133,7 +133,9 @@ function files.find(inputs, excluded)
     local facts = lfs.attributes(path)
     if not facts and named then failure.raise("%s: no such file or folder", path) end
     if not facts then return table.insert(problems, path .. ": a link to nothing") end
-    if seen[identity(facts)] or not named and excluded_facts and identity(facts) == identity(excluded_facts) then return end
+    if seen[identity(facts)] or not named and excluded_facts and identity(facts) == identity(excluded_facts) then
+      return
+    end
     seen[identity(facts)] = true
     if facts.mode ~= "directory" then
       return table.insert(found, {path = path, size = facts.size, modified = facts.modification})

@@ -30,7 +30,8 @@ local function write_group(file, path, tree, depth)
       unwrap(file:create_group(place))
       write_group(file, place .. "/", value, depth + 1)
     else
-      check.that(type(value) ~= "table" or #check.sorted_keys(value) == #value, "%s mixes a list with named fields", place)
+      check.that(type(value) ~= "table" or #check.sorted_keys(value) == #value, "%s mixes a list with named fields",
+        place)
       local values, kind = stored_value.encode(value, place)
       if native.is_tensor(value) or kind == "strings" then
         unwrap(file:write(place, nil, values, kind))
@@ -100,11 +101,14 @@ function hdf5.read(path, options)
   return failure.catch_for(check.type(path, "string", "a path"), function()
     files.expect_file(path)
     local file <close> = unwrap(native.open_hdf5(path))
-    if not settings.dataset then return read_group(file, "/", 1, {groups = 0, attributes_only = settings.attributes_only}) end
+    if not settings.dataset then
+      return read_group(file, "/", 1, {groups = 0, attributes_only = settings.attributes_only})
+    end
     local count = settings.count and check.integer(settings.count, "count", 0) or nil
     check.that(count or settings.first == 1, "first needs a count")
     local values, kind = unwrap(file:read(settings.dataset, nil, count and settings.first, count))
-    return (unwrap(stored_value.decode(values, kind --[[@as string]], false), settings.dataset .. " is neither numbers nor text"))
+    local dataset = stored_value.decode(values, kind --[[@as string]], false)
+    return dataset or failure.raise("%s is neither numbers nor text", settings.dataset)
   end)
 end
 

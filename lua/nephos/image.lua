@@ -84,7 +84,8 @@ end
 ---@return nephos.Tensor resized of the same type
 function image.resize(pixels, height, width)
   local layered = with_channels(pixels)
-  local resized = image.crop(layered:unsqueeze(1), {{1, 0, layered:size(2), 0, layered:size(1)}}, height, width):select(1, 1)
+  local whole = {1, 0, layered:size(2), 0, layered:size(1)}
+  local resized = image.crop(layered:unsqueeze(1), {whole}, height, width):select(1, 1)
   if pixels:rank() == 2 then resized = resized:squeeze(3) end
   return (pixels:is_float() and resized or resized:round()):to(pixels:dtype())
 end

@@ -56,7 +56,8 @@ end
 ---@param classes nephos.Tensor each sample's class, from 1
 ---@return nephos.Tensor
 function loss.cross_entropy(scores, classes)
-  return -check.tensor(scores, "the scores"):log_softmax():gather(2, check.tensor(classes, "the classes"):reshape(-1, 1)):mean()
+  local chosen = check.tensor(classes, "the classes"):reshape(-1, 1)
+  return -check.tensor(scores, "the scores"):log_softmax():gather(2, chosen):mean()
 end
 
 return loss

@@ -148,14 +148,17 @@ function netcdf.write(path, content)
       local file <close> = unwrap(native.open_netcdf(partial, true))
       local function write_attributes(variable, attributes)
         for _, name in ipairs(check.sorted_keys(attributes)) do
-          if name ~= "_FillValue" then unwrap(file:write_attribute(variable, name, stored_value.encode(attributes[name], name))) end
+          if name ~= "_FillValue" then
+            unwrap(file:write_attribute(variable, name, stored_value.encode(attributes[name], name)))
+          end
         end
       end
       write_attributes(nil, content.attributes)
       for _, name in ipairs(check.sorted_keys(content.variables)) do
         local variable = check.options(content.variables[name], {values = false, dimensions = {}, attributes = {}})
-        local fill = variable.attributes._FillValue and stored_value.encode(variable.attributes._FillValue, "_FillValue")
-        unwrap(file:write_variable(name, stored_value.encode(variable.values, name), fill, table.unpack(variable.dimensions)))
+        local values, fill = stored_value.encode(variable.values, name), variable.attributes._FillValue
+        fill = fill and stored_value.encode(fill, "_FillValue")
+        unwrap(file:write_variable(name, values, fill, table.unpack(variable.dimensions)))
         write_attributes(name, variable.attributes)
       end
       unwrap(file:close())

@@ -25,9 +25,11 @@ Adam.__index = Adam
 ---@param options? nephos.AdamOptions
 ---@return nephos.Adam
 function optim.Adam(parameters, options)
-  local adam = check.options(options, {learning_rate = 1e-3, beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8, weight_decay = 0})
+  local adam =
+    check.options(options, {learning_rate = 1e-3, beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8, weight_decay = 0})
   for name, value in pairs(adam) do check.number(value, name, 0, name:find("^beta") and 0.999999 or nil) end
-  check.that(type(parameters) == "table" and #parameters > 0, "Adam needs a list of tensors, such as model:parameters()")
+  check.that(type(parameters) == "table" and #parameters > 0,
+    "Adam needs a list of tensors, such as model:parameters()")
   adam.parameters, adam.moments, adam.steps = {}, {}, {}
   for i, parameter in ipairs(parameters) do
     check.that(autograd.is_leaf(parameter), "parameter %d is not a tensor that requires_grad()", i)
@@ -43,7 +45,8 @@ function Adam:step()
   for i, parameter in ipairs(self.parameters) do
     local gradient = parameter:grad()
     if gradient then
-      native.adam(self, self.steps[i] + 1, gradient, parameter, self.moments[i]:select(1, 1), self.moments[i]:select(1, 2))
+      native.adam(self, self.steps[i] + 1, gradient, parameter, self.moments[i]:select(1, 1),
+        self.moments[i]:select(1, 2))
       self.steps[i] = self.steps[i] + 1
     end
   end

@@ -11,8 +11,16 @@ local plot = {}
 ---@return string
 function plot.quote(text)
   -- gnuplot expands backquotes and macros before it parses a line, so they go as escapes, as does all but plain text.
-  return '"' .. text:gsub("%c", " "):gsub("[^%w .,:()/_\128-\255-]", function(byte) return ("\\%03o"):format(byte:byte()) end) .. '"'
+  local function escaped(byte) return ("\\%03o"):format(byte:byte()) end
+  return '"' .. text:gsub("%c", " "):gsub("[^%w .,:()/_\128-\255-]", escaped) .. '"'
 end
+
+local PREAMBLE = [[
+set encoding utf8
+set terminal pngcairo size %d,%d noenhanced font "sans,11"
+set output %s
+DATA = %s
+]]
 
 local Temporary = {__close = function(self) os.remove(self.path) end}
 
@@ -34,8 +42,8 @@ end
 function plot.draw(width, height, commands, data)
   local values <close> = temporary(native.to_bytes(data))
   local result <close> = temporary("")
-  local script <close> = temporary(("set encoding utf8\nset terminal pngcairo size %d,%d noenhanced font 'sans,11'\n"
-    .. "set output %s\nDATA = %s\n%s\n"):format(width, height, plot.quote(result.path), plot.quote(values.path), commands))
+  local script <close> = temporary(PREAMBLE:format(width, height, plot.quote(result.path), plot.quote(values.path))
+    .. commands)
   -- os.tmpname gives only letters, digits and slashes, which the shell leaves alone.
   local process = failure.unwrap(io.popen("gnuplot --default-settings " .. script.path .. " 2>&1"))
   local said = process:read("a")

@@ -23,7 +23,9 @@ local function days_of(contents)
   for name, content in pairs(contents) do support.write(("%s/%s.nc"):format(folder, name), chm15k(content)) end
   archive.scan(files.find{folder}, {}, true):each_day(LIMITS, "", function(day)
     local kept = {facts = day.facts, windows = cut(day, PALETTE)}
-    for _, part in ipairs{"picture", "screened", "descriptors", "measured"} do kept[part] = require("nephos.native").unscope(day[part]:clone()) end
+    for _, part in ipairs{"picture", "screened", "descriptors", "measured"} do
+      kept[part] = require("nephos.native").unscope(day[part]:clone())
+    end
     days[#days + 1] = kept
   end)
   return days
@@ -49,17 +51,20 @@ describe("reading", function()
   end)
 
   it("orders profiles, drops repeats and bad times, calibrates, and corrects for tilt", function()
-    local path = support.write(support.folder() .. "/a", chm15k{zenith = 60, times = {MIDNIGHT + 60, MIDNIGHT + 30, MIDNIGHT + 60, -2e9},
+    local path = support.write(support.folder() .. "/a",
+      chm15k{zenith = 60, times = {MIDNIGHT + 60, MIDNIGHT + 30, MIDNIGHT + 60, -2e9},
       beta = function(time) return (time - MIDNIGHT) * 1e-7 end})
     local file = assert(nephos.ceilo.read(path))
-    assert.same({"Here-CHM1", {30, 60}, {0, 30}}, {file.station, (file.time - MIDNIGHT):totable(), (file.start - MIDNIGHT):totable()})
+    assert.same({"Here-CHM1", {30, 60}, {0, 30}},
+      {file.station, (file.time - MIDNIGHT):totable(), (file.start - MIDNIGHT):totable()})
     support.assert_close({3e-6, 6e-6}, file.beta:select(2, 1), 1e-6)
     assert.near(700 * 15 / 2, file.height[-1]:item(), 1e-6)
   end)
 
   it("refuses files whose values it would get wrong", function()
     local path = support.folder() .. "/a.nc"
-    support.assert_fails("firmware before 0.702", nephos.ceilo.read(support.write(path, chm15k{times = {MIDNIGHT}, firmware = "0.559"})))
+    support.assert_fails("firmware before 0.702",
+      nephos.ceilo.read(support.write(path, chm15k{times = {MIDNIGHT}, firmware = "0.559"})))
     support.assert_fails("no profile with a valid time", nephos.ceilo.read(support.write(path, chm15k{times = {}})))
     assert(nephos.netcdf.write(path, {variables = {x = {values = 1}}}))
     support.assert_fails("neither E-PROFILE L2 nor from a CHM15k", nephos.ceilo.read(path))
@@ -68,9 +73,12 @@ end)
 
 describe("a day", function()
   it("is filled over the interval that each profile averages, so midnight starts no new one", function()
-    local days = days_of{{times = stamps(1381, 1440, 300), beta = function(time) return time == MIDNIGHT + 86400 and 1e-5 or 1e-6 end}}
+    local days = days_of{{times = stamps(1381, 1440, 300), beta = function(time)
+      return time == MIDNIGHT + 86400 and 1e-5 or 1e-6
+    end}}
     assert.same({1, MIDNIGHT, 60}, {#days, days[1].facts.midnight, days[1].facts.minutes})
-    assert.same({0, code(1e-6), code(1e-6), code(1e-5), code(1e-5)}, days[1].picture[100]:gather(1, {1380, 1381, 1435, 1436, 1440}):totable())
+    assert.same({0, code(1e-6), code(1e-6), code(1e-5), code(1e-5)},
+      days[1].picture[100]:gather(1, {1380, 1381, 1435, 1436, 1440}):totable())
   end)
 
   it("averages in linear space, and keeps no signal apart from no measurement", function()
@@ -82,7 +90,8 @@ describe("a day", function()
   end)
 
   it("puts a cloud at its height in both images and in the descriptors", function()
-    local day = days_of{{times = stamps(1, 5, 60), beta = function(_, range) return range > 3000 and range <= 3300 and 2e-5 or 0 end}}[1]
+    local day = days_of{{times = stamps(1, 5, 60), beta = function(_, range) return range > 3000 and range <= 3300
+      and 2e-5 or 0 end}}[1]
     assert.same({112, 113, 114, 115, 116, 117}, day.picture:select(2, 1):gt(1):nonzero():totable())
     local row = grid.SCREENED_ROWS + 1 - day.screened:select(2, 1):argmax():item()
     assert.near(3150, grid.screened_edges():slice(1, row, row + 1):mean():item(), 150)
@@ -113,10 +122,13 @@ describe("a day", function()
       return time > MIDNIGHT + 3600 and time <= MIDNIGHT + 7200 and range > 1000 and range < 2500 and 5e-5 or 2e-7
     end
     local morning = table.move(stamps(201, 240, 300), 1, 8, 39, stamps(1, 190, 300))
-    local day = days_of{{times = morning, beta = beta, gates = 400}, {times = stamps(601, 700, 300), beta = beta, gates = 400}}[1]
+    local day = days_of{{times = morning, beta = beta, gates = 400},
+      {times = stamps(601, 700, 300), beta = beta, gates = 400}}[1]
     assert.equal(330, day.facts.minutes)
     assert.same({{1, 240}, {601, 700}}, {day.windows[1], day.windows[#day.windows]})
     assert.is_true(#day.windows > 2)
-    for i = 2, #day.windows - 1 do assert.is_true(math.abs(day.windows[i][1] - 61) <= 6 and math.abs(day.windows[i][2] - 120) <= 6) end
+    for i = 2, #day.windows - 1 do
+      assert.is_true(math.abs(day.windows[i][1] - 61) <= 6 and math.abs(day.windows[i][2] - 120) <= 6)
+    end
   end)
 end)

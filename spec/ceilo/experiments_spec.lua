@@ -22,14 +22,17 @@ describe("the paper preset", function()
   local paper = experiment.load("paper", nil, "cpu")
   paper.settings.region, paper.settings.colours = {6, 16, 50, 50}, {"000000", "ffffff"}
   local pictures = nephos.range(1, 240):unsqueeze(2):expand(240, 6):reshape(1, 1, 1440):expand(1, 167, 1440):to("uint8")
-  local slice = block.slices{days = {{station = "a", midnight = 1733011200, latitude = 50, longitude = 8}}, -- 2024-12-01
+  local slice = block.slices{days = {{station = "a", midnight = 1733011200, latitude = 50, longitude = 8}},
+    -- 2024-12-01
     windows = nephos.tensor({{1, 61, 180}}, {dtype = "int32"}), picture = pictures}[1]
 
   it("has the paper's settings, 550 features and both heads", function()
     local settings, state = paper.settings, paper:model():state()
-    assert.same({128, 128, 160, 3e-4, 0.5, 1}, {settings.clusters, settings.batch, settings.epochs, settings.learning_rate,
+    assert.same({128, 128, 160, 3e-4, 0.5, 1},
+      {settings.clusters, settings.batch, settings.epochs, settings.learning_rate,
       settings.instance_temperature, settings.cluster_temperature})
-    for name, shape in pairs{["instance_head.1"] = {512, 550}, ["instance_head.2"] = {16, 512}, ["cluster_head.2"] = {128, 512},
+    for name, shape in pairs{["instance_head.1"] = {512, 550}, ["instance_head.2"] = {16, 512},
+      ["cluster_head.2"] = {128, 512},
       ["encoder.location.3"] = {2, 2}, ["encoder.daytime.3"] = {24, 24}, ["encoder.month.3"] = {12, 12}} do
       assert.same(shape, state[name .. ".weight"]:shape())
     end
@@ -37,7 +40,8 @@ describe("the paper preset", function()
 
   it("encodes a slice's picture, place, hours and month", function()
     local input = paper:input{slice}
-    assert.same({{1, 224, 224, 3}, {2, 3}, {12}}, {input.images:shape(), input.daytime:nonzero():totable(), input.month:nonzero():totable()})
+    assert.same({{1, 224, 224, 3}, {2, 3}, {12}},
+      {input.images:shape(), input.daytime:nonzero():totable(), input.month:nonzero():totable()})
     support.assert_close({{0.2, 0.5}}, input.location, 1e-6)
     assert.near(19.5 / 254, input.images:to("float32"):mean():item(), 1e-3) -- its codes run evenly from 11 to 30
   end)
@@ -58,7 +62,8 @@ describe("the paper preset", function()
 
   it("runs from files to a report #slow", function()
     local day = fixtures.days() .. "/" .. require("nephos.files").list(fixtures.days())[1]
-    local summary = assert(ceilo.run(day, options(support.folder(), {preset = "paper", clusters = 2, epochs = 1, batch = 2})))
+    local summary =
+      assert(ceilo.run(day, options(support.folder(), {preset = "paper", clusters = 2, epochs = 1, batch = 2})))
     assert.is_true(summary.loss > 0 and support.exists(summary.report))
   end)
 end)
@@ -83,8 +88,10 @@ describe("an experiment", function()
 
   it("with a mistake is refused before any work", function()
     local folder = support.folder()
-    for source, cause in pairs{["return {modle = 1}"] = "unknown part 'modle'", ["return {"] = "e.lua:1:", [""] = "must return a table"} do
-      fails(cause, ceilo.run(fixtures.days(), options(folder .. "/out", {experiment = support.write(folder .. "/e.lua", source)})))
+    for source, cause in pairs{["return {modle = 1}"] = "unknown part 'modle'", ["return {"] = "e.lua:1:",
+      [""] = "must return a table"} do
+      fails(cause,
+        ceilo.run(fixtures.days(), options(folder .. "/out", {experiment = support.write(folder .. "/e.lua", source)})))
     end
     assert.is_false(support.exists(folder .. "/out"))
   end)

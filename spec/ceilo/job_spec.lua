@@ -16,13 +16,15 @@ end
 describe("a run", function()
   it("writes its five files, with a row for each slice and a picture of each cluster", function()
     local folder, summary = fixtures.run()
-    assert.same({"assignments.csv", "log.csv", "model.h5", "report.html", "slices.h5", "slices.h5.days"}, files.list(folder))
+    assert.same({"assignments.csv", "log.csv", "model.h5", "report.html", "slices.h5", "slices.h5.days"},
+      files.list(folder))
     assert.same({12, 2, 0, 0}, {summary.days, summary.stations, summary.skipped_files, summary.short_days})
     local lines = io.lines(folder .. "/assignments.csv")
     assert.equal("station,start,end,cluster,probability", lines())
     local rows, page = 0, read(folder .. "/report.html")
     for line in lines do
-      local start, stop, cluster, probability = line:match("^0%-0%-0%-SYN000%d%-A,(20[%d-]+T[%d:]+Z),([%dT:-]+Z),([1-4]),([%d.]+)$")
+      local start, stop, cluster, probability =
+        line:match("^0%-0%-0%-SYN000%d%-A,(20[%d-]+T[%d:]+Z),([%dT:-]+Z),([1-4]),([%d.]+)$")
       assert.is_true(start < stop and tonumber(probability) >= 0.25 and tonumber(probability) <= 1)
       assert.matches('id="cluster%-' .. cluster .. '">.-src="data:image/png;base64,', page)
       rows = rows + 1
@@ -33,9 +35,12 @@ describe("a run", function()
 
   it("gives the same results step by step, with features", function()
     local whole, folder = fixtures.run(), support.folder()
-    assert(support.with_threads(1, function() return ceilo.slice(fixtures.days(), {output = folder .. "/s.h5", quiet = true}) end))
+    assert(support.with_threads(1, function()
+      return ceilo.slice(fixtures.days(), {output = folder .. "/s.h5", quiet = true})
+    end))
     assert(ceilo.train(folder .. "/s.h5", options(folder .. "/model")))
-    local summary = assert(ceilo.assign(folder .. "/model", fixtures.days(), {output = folder .. "/a.csv", features = folder .. "/f.h5", quiet = true}))
+    local summary = assert(ceilo.assign(folder .. "/model", fixtures.days(),
+      {output = folder .. "/a.csv", features = folder .. "/f.h5", quiet = true}))
     assert(ceilo.assign(folder .. "/model", folder .. "/s.h5", {output = folder .. "/b.csv", quiet = true}))
     assert(ceilo.report(folder .. "/model", {quiet = true}))
     assert.equal(read(whole .. "/assignments.csv"), read(folder .. "/a.csv"))
@@ -76,7 +81,8 @@ describe("a run", function()
     fails("no usable input", ceilo.run(days, options(out)))
     support.write(days .. "/a", minutes(25))
     fails("no day has 30 minutes", ceilo.run(days, options(out)))
-    fails("for 4000 clusters; give more days, or --clusters", ceilo.run(fixtures.days(), options(out, {clusters = 4000})))
+    fails("for 4000 clusters; give more days, or --clusters",
+      ceilo.run(fixtures.days(), options(out, {clusters = 4000})))
   end)
 
   it("leaves another run's folder alone until forced", function()
@@ -88,7 +94,8 @@ describe("a run", function()
     fails("limits was", ceilo.run(fixtures.days(), options(folder, {limits = {1e-7, 1e-5}})))
     fails("other days", ceilo.run(one_day, options(folder)))
     fails("add --force", ceilo.assign(folder, one_day, {output = edited}))
-    fails("must match how the model's own days", ceilo.assign(folder, one_day, {output = folder .. "/x.csv", limits = {1e-7, 1e-5}}))
+    fails("must match how the model's own days",
+      ceilo.assign(folder, one_day, {output = folder .. "/x.csv", limits = {1e-7, 1e-5}}))
     assert(ceilo.run(fixtures.days(), options(folder)))
     assert.is_true(before == read(folder .. "/model.h5") .. read(folder .. "/slices.h5") .. read(edited))
     assert.equal(1, ceilo.run(one_day, options(folder, {force = true, clusters = 2})).days)
@@ -121,7 +128,8 @@ describe("a run", function()
     assert(ceilo.run(days, options(out, {clusters = 2, epochs = 1})))
     assert.truthy(read(out .. "/assignments.csv"):find([["Here-<script>`touch x`"",@a'/",2024]], 1, true))
     assert.is_nil(read(out .. "/report.html"):find("<script", 1, true))
-    assert.equal(out .. "/pictures", (files.split(assert(ceilo.quicklook(days, {output = out .. "/pictures"})).pictures[1])))
+    assert.equal(out .. "/pictures",
+      (files.split(assert(ceilo.quicklook(days, {output = out .. "/pictures"})).pictures[1])))
     assert.is_false(support.exists("x"))
   end)
 end)
@@ -162,7 +170,8 @@ describe("generated days", function()
     local slices, counts = assert(nephos.hdf5.read(out .. "/f.h5")), nephos.zeros{6, 6}
     for i, station in ipairs(slices.station) do
       local start, stop = slices.start[i]:item(), slices["end"][i]:item()
-      local truth <close> = assert(nephos.netcdf.open(("%s/L2_%s_A%s.nc"):format(days, station:sub(1, -3), os.date("!%Y%m%d", start))))
+      local truth <close> =
+        assert(nephos.netcdf.open(("%s/L2_%s_A%s.nc"):format(days, station:sub(1, -3), os.date("!%Y%m%d", start))))
       local time = truth:read("time") * 86400
       local shares = truth:read("true_weather")[time:gt(start + 1) & time:lt(stop + 300)]:to("int64"):one_hot(6):mean(1)
       local cluster = slices.cluster[i]:item()

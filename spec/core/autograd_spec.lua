@@ -98,6 +98,8 @@ describe("a user's operation", function()
   it("is named when its gradient has the wrong shape", function()
     local wrong = nephos.operation{name = "wrong", forward = function(_, x) return x:sum() end,
       backward = function() return nephos.ones{3} end}
-    raises("the backward of wrong gave a gradient of shape {3}", function() wrong(nephos.ones{2}:requires_grad()):backward() end)
+    raises("the backward of wrong gave a gradient of shape {3}", function()
+      wrong(nephos.ones{2}:requires_grad()):backward()
+    end)
   end)
 end)

@@ -8,7 +8,8 @@ end
 
 describe("memory", function()
   it("is released when a scope closes, except what it keeps", function()
-    local before, lost, kept = live(), nil, nil
+    local before = live()
+    local lost, kept
     do
       local scope <close> = nephos.scope()
       lost, kept = nephos.ones{1000}, scope:keep(nephos.ones{10})

@@ -83,14 +83,16 @@ describe("arithmetic", function()
     for _ = 1, 50 do
       local a, b = stream:integer(-50, 50), stream:integer(1, 9) * (stream:chance(0.5) and 1 or -1)
       for _, x in ipairs{ints(a), tensor(a, {dtype = "float64"})} do
-        assert.same({a + b, b - a, a * b, a // b, a % b, -a}, nephos.stack{x + b, b - x, x * b, x // b, x % b, -x}:totable())
+        assert.same({a + b, b - a, a * b, a // b, a % b, -a},
+          nephos.stack{x + b, b - x, x * b, x // b, x % b, -x}:totable())
         assert.near(a / b, (x / b):item(), 1e-5)
       end
     end
   end)
 
   it("never traps on integers", function()
-    assert.same({0, 0, math.mininteger}, {(ints(5) // 0):item(), (ints(5) % 0):item(), (ints(math.mininteger) // -1):item()})
+    assert.same({0, 0, math.mininteger},
+      {(ints(5) // 0):item(), (ints(5) % 0):item(), (ints(math.mininteger) // -1):item()})
   end)
 
   it("promotes types", function()
@@ -120,7 +122,8 @@ describe("arithmetic", function()
 
   it("lets NaN through", function()
     local x = tensor{1, 0 / 0, 3}
-    for _, y in ipairs{x:relu(), x:maximum(2), x:minimum(2), x:clamp(0, 1), x:abs(), x:exp(), x:tanh(), x:max(), x:min()} do
+    for _, y in ipairs{x:relu(), x:maximum(2), x:minimum(2), x:clamp(0, 1), x:abs(), x:exp(), x:tanh(), x:max(),
+      x:min()} do
       assert.equal(1, y:isnan():sum():item())
     end
   end)
@@ -139,13 +142,16 @@ describe("arithmetic", function()
     for _, dtype in ipairs{"float32", "float64"} do
       for _ = 1, 10 do
         local m, k, n = stream:integer(1, 40), stream:integer(1, 90), stream:integer(1, 40)
-        local a, b = stream:randn({9, k, m}, {dtype = dtype}):transpose(), stream:randn({k, 2 * n}, {dtype = dtype}):slice(2, 1, -1, 2)
+        local a, b = stream:randn({9, k, m}, {dtype = dtype}):transpose(), stream:randn({k, 2 * n},
+          {dtype = dtype}):slice(2, 1, -1, 2)
         support.assert_close((a:unsqueeze(4) * b):sum(3), a:matmul(b), 1e-5)
       end
     end
     assert.equal(11, tensor{1, 2}:matmul(tensor{3, 4}):item())
     assert.same({{0}}, nephos.ones{1, 0}:matmul(nephos.ones{0, 1}):totable())
-    raises("cannot multiply a 2x3 matrix by a 2x3 one", function() return nephos.ones{2, 3}:matmul(nephos.ones{2, 3}) end)
+    raises("cannot multiply a 2x3 matrix by a 2x3 one", function()
+      return nephos.ones{2, 3}:matmul(nephos.ones{2, 3})
+    end)
   end)
 end)
 
@@ -237,7 +243,8 @@ describe("reductions", function()
 
   it("give the textbook statistics", function()
     local x = tensor{2, 4, 4, 4, 5, 5, 7, 9}
-    assert.same({5, 2, 4.5, 201600}, nephos.stack{x:mean(), x:std(nil, {correction = 0}), x:median(), x:prod()}:totable())
+    assert.same({5, 2, 4.5, 201600},
+      nephos.stack{x:mean(), x:std(nil, {correction = 0}), x:median(), x:prod()}:totable())
     assert.near(32 / 7, x:var():item(), 1e-6)
     assert.same({1, 3, 1}, nephos.ones{2, 3, 4}:sum({3, 1}, {keep = true}):shape())
     assert.near(1000 + math.log(2), tensor{1000, 1000}:logsumexp():item(), 1e-3)

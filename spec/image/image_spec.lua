@@ -9,7 +9,8 @@ describe("PNG files", function()
     for line in io.lines("spec/reference/pngsuite.tsv") do
       local name = line:match("^%S+")
       local pixels = assert(image.read(suite .. "/" .. name))
-      assert.equal(line, table.concat({name, table.concat(pixels:shape(), "x"), nephos.digest(pixels):sub(1, 12)}, "\t"))
+      assert.equal(line, table.concat({name, table.concat(pixels:shape(), "x"), nephos.digest(pixels):sub(1, 12)},
+        "\t"))
     end
   end)
 
@@ -32,13 +33,15 @@ describe("PNG files", function()
     support.assert_fails("is a directory", image.read(folder))
     support.assert_fails("not a PNG", image.read(support.write(folder .. "/a.png", "GIF89a and so on")))
     support.assert_fails("cut off", image.read(support.write(folder .. "/a.png", bytes:sub(1, 300))))
-    support.assert_fails("a.png: ", image.read(support.write(folder .. "/a.png", bytes:sub(1, 300) .. "x" .. bytes:sub(302))))
+    support.assert_fails("a.png: ",
+      image.read(support.write(folder .. "/a.png", bytes:sub(1, 300) .. "x" .. bytes:sub(302))))
   end)
 end)
 
 describe("images", function()
   it("become RGB over white", function()
-    assert.same({{{0, 0, 0}, {1, 1, 1}}}, image.to_rgb(nephos.tensor({{{0, 255}, {0, 0}}}, {dtype = "uint8"})):totable())
+    assert.same({{{0, 0, 0}, {1, 1, 1}}},
+      image.to_rgb(nephos.tensor({{{0, 255}, {0, 0}}}, {dtype = "uint8"})):totable())
   end)
 
   it("are cropped exactly, mirrored, and extended at the border", function()

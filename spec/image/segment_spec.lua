@@ -28,7 +28,8 @@ local function by_definition(image, scale, min_size)
   for pass = 1, 2 do
     for _, edge in ipairs(edges) do
       local a, b = root(edge[1]), root(edge[2])
-      if a ~= b and (pass == 1 and edge[3] < math.min(limit[a], limit[b]) or pass == 2 and math.min(size[a], size[b]) < min_size) then
+      if a ~= b and (pass == 1 and edge[3] < math.min(limit[a], limit[b])
+        or pass == 2 and math.min(size[a], size[b]) < min_size) then
         parent[b], size[a] = a, size[a] + size[b]
         limit[a] = edge[3] + scale / 255 / size[a]
       end
@@ -74,7 +75,8 @@ describe("segmentation", function()
   it("gives each segment's extent", function()
     local image = nephos.zeros{6, 8}
     image:slice(1, 2, 3):slice(2, 5, 7):set(1)
-    assert.same({{1, 6, 1, 8, 42}, {2, 3, 5, 7, 6}}, nephos.segment.extents(felzenszwalb(image, {sigma = 0, min_size = 1})):totable())
+    assert.same({{1, 6, 1, 8, 42}, {2, 3, 5, 7, 6}},
+      nephos.segment.extents(felzenszwalb(image, {sigma = 0, min_size = 1})):totable())
   end)
 
   it("refuses what it cannot order", function()

@@ -10,7 +10,8 @@ local hdf5, netcdf, fails = nephos.hdf5, nephos.netcdf, support.assert_fails
 describe("HDF5 files", function()
   it("keep tensors of every type and shape", function()
     local path = support.folder() .. "/a.h5"
-    for _, dtype in ipairs{"bool", "uint8", "int8", "uint16", "int16", "int32", "int64", "bfloat16", "float32", "float64"} do
+    for _, dtype in ipairs{"bool", "uint8", "int8", "uint16", "int16", "int32", "int64", "bfloat16", "float32",
+      "float64"} do
       local x = (nephos.rand{3, 4} * 100):to(dtype)
       local tree = {view = x:transpose(), scalar = x[1][1], none = x:slice(1, 1, 0)}
       assert(hdf5.write(path, tree))
@@ -36,8 +37,10 @@ describe("HDF5 files", function()
       {tree.big_endian:totable(), tree.half:totable(), tree.unsigned:totable(), tree.mask:totable(), tree.fixed})
     assert.same({"Zürich", {1e-7, 0.1 + 0.2}, 3}, {tree.group.name, tree.group.limits, tree.group.count})
     assert.is_nil(tree.elsewhere or tree.compound)
-    assert.same({10, 11}, hdf5.read("spec/reference/h5py.h5", {dataset = "group/packed", first = 11, count = 2}):totable())
-    fails("no entries 100 to 101", hdf5.read("spec/reference/h5py.h5", {dataset = "group/packed", first = 100, count = 2}))
+    assert.same({10, 11},
+      hdf5.read("spec/reference/h5py.h5", {dataset = "group/packed", first = 11, count = 2}):totable())
+    fails("no entries 100 to 101",
+      hdf5.read("spec/reference/h5py.h5", {dataset = "group/packed", first = 100, count = 2}))
   end)
 
   it("are left whole by a write that fails", function()
@@ -90,7 +93,8 @@ end)
 describe("users' text", function()
   it("stays text in a table and on a page", function()
     assert.equal([["a,""b""",'=1+1,-2,0.5]] .. "\n", csv.line{'a,"b"', "=1+1", -2, 0.5})
-    assert.equal("<p>&lt;b&gt;&quot;${y}<i></p>", tostring(html.fill("<p>${x}</p>", {x = {'<b>"${y}', html.fill("<i>")}})))
+    assert.equal("<p>&lt;b&gt;&quot;${y}<i></p>",
+      tostring(html.fill("<p>${x}</p>", {x = {'<b>"${y}', html.fill("<i>")}})))
   end)
 end)
 

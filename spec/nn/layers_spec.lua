@@ -16,7 +16,9 @@ local function assert_types_agree(f, x, w, what)
   x = x:to("bfloat16")
   local exact = passes(f, "float64", x, w)
   for dtype, tolerance in pairs{float32 = 2e-5, bfloat16 = 2e-2} do
-    for i, found in ipairs(passes(f, dtype, x, w)) do support.assert_close(exact[i], found, tolerance, what .. " " .. dtype .. " " .. i) end
+    for i, found in ipairs(passes(f, dtype, x, w)) do
+      support.assert_close(exact[i], found, tolerance, what .. " " .. dtype .. " " .. i)
+    end
   end
 end
 
@@ -24,26 +26,32 @@ describe("convolution", function()
   it("is the same by every method, on odd sizes and any threads", function()
     local stream = nephos.random.stream(1)
     -- batch, height, width, channels, filters, size, stride, groups
-    local shapes = {{3, 13, 15, 24, 35, 3, 1, 1}, {70, 7, 9, 67, 64, 3, 1, 1}, {64, 3, 3, 25, 24, 3, 1, 1}, {5, 17, 11, 29, 50, 3, 2, 1},
+    local shapes = {{3, 13, 15, 24, 35, 3, 1, 1}, {70, 7, 9, 67, 64, 3, 1, 1}, {64, 3, 3, 25, 24, 3, 1, 1},
+      {5, 17, 11, 29, 50, 3, 2, 1},
       {2, 9, 9, 70, 48, 1, 2, 1}, {2, 21, 20, 3, 64, 7, 2, 1}, {1, 8, 8, 16, 16, 3, 1, 16}, {1, 1, 1, 5, 3, 3, 1, 1}}
     for channels = 1, 17, 2 do shapes[#shapes + 1] = {21, 6, 10, channels, 41, 1, 2, 1} end
     for _ = 1, 8 do
       local groups = stream:integer(1, 2)
-      shapes[#shapes + 1] = {stream:integer(1, 6), stream:integer(3, 20), stream:integer(3, 20), groups * stream:integer(1, 30),
+      shapes[#shapes + 1] = {stream:integer(1, 6), stream:integer(3, 20), stream:integer(3, 20),
+        groups * stream:integer(1, 30),
         groups * stream:integer(1, 30), stream:integer(1, 4), stream:integer(1, 3), groups}
     end
     for _, shape in ipairs(shapes) do
       local _ <close> = nephos.scope()
       local batch, height, width, channels, filters, size, stride, groups = table.unpack(shape)
       support.with_threads(stream:integer(1, 3), function()
-        assert_types_agree(function(x, w) return nn.conv2d(x, w, {stride = stride, padding = size // 2, groups = groups}) end,
-          stream:randn{batch, height, width, channels}, stream:randn{filters, size, size, channels // groups}, table.concat(shape, ","))
+        assert_types_agree(function(x, w)
+          return nn.conv2d(x, w, {stride = stride, padding = size // 2, groups = groups})
+        end,
+          stream:randn{batch, height, width, channels}, stream:randn{filters, size, size, channels // groups},
+          table.concat(shape, ","))
       end)
     end
   end)
 
   it("says what does not fit", function()
-    raises("take 3 channels, but the 1x3x8x8 input has 8 (channels come last)", nn.Conv2d(3, 4, 3), nephos.ones{1, 3, 8, 8})
+    raises("take 3 channels, but the 1x3x8x8 input has 8 (channels come last)", nn.Conv2d(3, 4, 3),
+      nephos.ones{1, 3, 8, 8})
     raises("larger than the padded", nn.Conv2d(1, 1, 5), nephos.ones{1, 3, 3, 1})
     raises("stride and dilation from 1", nn.Conv2d(1, 1, 1, {stride = 0}), nephos.ones{1, 3, 3, 1})
     raises("batch x height x width x channels", nn.Conv2d(1, 1, 1), nephos.ones{3, 3})
@@ -82,7 +90,8 @@ describe("the contrastive losses", function()
     local stream = nephos.random.stream(4)
     for _, rows in ipairs{1, 2, 49, 211} do
       for _, temperature in ipairs{0.5, 0.002} do
-        local a, b = stream:randn({rows, 6}, {dtype = "float64"}):requires_grad(), stream:randn({rows, 6}, {dtype = "float64"})
+        local a, b = stream:randn({rows, 6}, {dtype = "float64"}):requires_grad(), stream:randn({rows, 6},
+          {dtype = "float64"})
         local copy = a:detach():requires_grad()
         local expected = by_formula(copy, b, temperature)
         local found = support.with_threads(3, function() return loss.instance(a, b, {temperature = temperature}) end)
@@ -131,13 +140,15 @@ describe("modules", function()
     model(x)
     assert(nephos.hdf5.write(path, model:state()))
     assert.is_true(copy:load_state(nephos.hdf5.read(path)):eval()(x):equal(model:eval()(x)))
-    raises("weight must be 4x2, not 3x2", copy.load_state, nn.Linear(2, 4, {bias = false}), {weight = nephos.ones{3, 2}})
+    raises("weight must be 4x2, not 3x2", copy.load_state, nn.Linear(2, 4, {bias = false}),
+      {weight = nephos.ones{3, 2}})
   end)
 
   it("learn exclusive or", function()
     nephos.seed(1)
     local model, x = nn.MLP{2, 16, 2}, nephos.tensor{{0, 0}, {0, 1}, {1, 0}, {1, 1}}
-    local classes, adam = nephos.tensor({1, 2, 2, 1}, {dtype = "int64"}), nephos.optim.Adam(model:parameters(), {learning_rate = 0.05})
+    local classes, adam = nephos.tensor({1, 2, 2, 1}, {dtype = "int64"}), nephos.optim.Adam(model:parameters(),
+      {learning_rate = 0.05})
     for _ = 1, 100 do
       adam:zero_grad()
       loss.cross_entropy(model(x), classes):backward()

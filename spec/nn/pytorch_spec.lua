@@ -15,14 +15,19 @@ local CASES = {
   ["strided conv"] = function(x, w) return nn.conv2d(x, w, {stride = {2, 1}, padding = {3, 1}}) end,
   ["grouped dilated conv"] = function(x, w) return nn.conv2d(x, w, {groups = 2, dilation = 2, padding = 1}) end,
   ["batch norm"] = nn.batch_norm,
-  ["fused batch norm"] = function(x, w, b, r) return nn.batch_norm(x, w, b, {groups = 2, residual = r, activation = "relu"}) end,
+  ["fused batch norm"] = function(x, w, b, r)
+    return nn.batch_norm(x, w, b, {groups = 2, residual = r, activation = "relu"})
+  end,
   ["running batch norm"] = function(x, w, b)
-    return nn.batch_norm(x, w * 12, b, {training = false, mean = drawn(50, {3}), variance = drawn(51, {3}) + 1.5, activation = "relu6"})
+    return nn.batch_norm(x, w * 12, b, {training = false, mean = drawn(50, {3}), variance = drawn(51, {3}) + 1.5,
+      activation = "relu6"})
   end,
   ["max pool"] = function(x) return nn.max_pool(x, 3, {stride = 2, padding = 1}) end,
   ["mean pool"] = function(x) return nn.mean_pool(x, {3, 2}, {stride = 2, padding = 1}) end,
   ["linear"] = nn.linear,
-  ["activations"] = function(x) return nephos.stack{x:relu(), x:leaky_relu(0.1), x:sigmoid(), x:tanh(), x:softmax(2), x:log_softmax(1)} end,
+  ["activations"] = function(x)
+    return nephos.stack{x:relu(), x:leaky_relu(0.1), x:sigmoid(), x:tanh(), x:softmax(2), x:log_softmax(1)}
+  end,
   ["instance loss"] = function(a, b) return loss.instance(a, b, {temperature = 0.2}) end,
   ["cluster loss"] = function(a, b) return loss.cluster((3 * a):softmax(), (3 * b):softmax()) end,
   ["cross entropy"] = function(x) return loss.cross_entropy(x, nephos.tensor({3, 1, 4}, {dtype = "int64"})) end,
@@ -34,12 +39,15 @@ describe("PyTorch gives the same values and gradients for", function()
       it(name .. " in " .. dtype, function()
         local inputs = {}
         while expected["gradient" .. #inputs + 1] do
-          inputs[#inputs + 1] = drawn(#inputs + 1, expected["gradient" .. #inputs + 1]:shape()):to(dtype):requires_grad()
+          inputs[#inputs + 1] =
+            drawn(#inputs + 1, expected["gradient" .. #inputs + 1]:shape()):to(dtype):requires_grad()
         end
         local output = CASES[name](table.unpack(inputs))
         support.assert_close(expected.output, output, tolerance)
         output:backward(drawn(99, output:shape()))
-        for i, input in ipairs(inputs) do support.assert_close(expected["gradient" .. i], input:grad(), tolerance, "gradient " .. i) end
+        for i, input in ipairs(inputs) do
+          support.assert_close(expected["gradient" .. i], input:grad(), tolerance, "gradient " .. i)
+        end
       end)
     end
   end
@@ -77,9 +85,12 @@ describe("a whole ResNet-34 training step agrees with torchvision's", function()
     float32 = {loss = 1e-5, gradient = 3e-2, state = 3e-3, next = 1e-2}} do
     it("in " .. dtype, function()
       local _ <close> = nephos.scope()
-      local model = nephos.models.ContrastiveClustering(nephos.models.resnet34(), {clusters = 10}):to(dtype):train{views = 2}
+      local model = nephos.models.ContrastiveClustering(nephos.models.resnet34(),
+        {clusters = 10}):to(dtype):train{views = 2}
       local state, learned = model:state(), {}
-      for _, name in ipairs(check.sorted_keys(state)) do learned[#learned + 1] = nephos.autograd.is_leaf(state[name]) and name or nil end
+      for _, name in ipairs(check.sorted_keys(state)) do
+        learned[#learned + 1] = nephos.autograd.is_leaf(state[name]) and name or nil
+      end
       for i, name in ipairs(learned) do
         local _ <close> = nephos.scope()
         local draws = drawn(1000 + i, state[name]:shape())
@@ -95,9 +106,13 @@ describe("a whole ResNet-34 training step agrees with torchvision's", function()
       assert.near(expected.loss, first:item(), within.loss)
       first:backward()
       assert.equal(#expected.gradients, #learned)
-      for i, name in ipairs(learned) do assert_fingerprint(expected.gradients[i], state[name]:grad(), within.gradient, name) end
+      for i, name in ipairs(learned) do
+        assert_fingerprint(expected.gradients[i], state[name]:grad(), within.gradient, name)
+      end
       nephos.optim.Adam(model:parameters(), {learning_rate = 3e-4}):step()
-      for i, name in ipairs(check.sorted_keys(state)) do assert_fingerprint(expected.state[i], state[name], within.state, name) end
+      for i, name in ipairs(check.sorted_keys(state)) do
+        assert_fingerprint(expected.state[i], state[name], within.state, name)
+      end
       assert.near(expected.next_loss, nephos.no_grad(objective):item(), within.next)
     end)
   end

@@ -20,11 +20,13 @@ return function(file)
   }
   local function header(offset)
     local parts = {"CDF\1", string.pack(">I4I4I4", #file.times, 10, 2), padded("time"), "\0\0\0\0", padded("range"),
-      string.pack(">I4", gates), attributes{title = "CHM15k Nimbus", device_name = file.serial or "CHM1", location = "Here",
+      string.pack(">I4", gates), attributes{title = "CHM15k Nimbus", device_name = file.serial or "CHM1",
+      location = "Here",
         software_version = "17.05.1 2.13 " .. (file.firmware or "1.040 0")}, string.pack(">I4I4", 11, #variables)}
     for _, variable in ipairs(variables) do
       local name, dimensions, own, kind, size = table.unpack(variable)
-      parts[#parts + 1] = padded(name) .. string.pack(">I4" .. ("I4"):rep(#dimensions), #dimensions, table.unpack(dimensions))
+      parts[#parts + 1] = padded(name)
+        .. string.pack(">I4" .. ("I4"):rep(#dimensions), #dimensions, table.unpack(dimensions))
         .. attributes(own) .. string.pack(">I4I4I4", kind, size, offset)
       offset = offset + size
     end
@@ -35,7 +37,9 @@ return function(file)
   parts[#parts + 1] = string.pack(">f", file.zenith or 0)
   for _, time in ipairs(file.times) do
     parts[#parts + 1] = string.pack(">d", time + FROM_1904)
-    for gate = 1, gates do parts[#parts + 1] = string.pack(">f", (file.beta and file.beta(time, gate * spacing) or 1e-6) / 3e-12) end
+    for gate = 1, gates do
+      parts[#parts + 1] = string.pack(">f", (file.beta and file.beta(time, gate * spacing) or 1e-6) / 3e-12)
+    end
   end
   return table.concat(parts)
 end

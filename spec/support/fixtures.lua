@@ -5,7 +5,8 @@ local support = require "spec.support"
 local fixtures, made = {}, {}
 
 function fixtures.days()
-  made.days = made.days or assert(nephos.ceilo.synth{output = support.folder(), sites = 2, days = 6, quiet = true}).folder
+  made.days = made.days
+    or assert(nephos.ceilo.synth{output = support.folder(), sites = 2, days = 6, quiet = true}).folder
   return made.days
 end
 

@@ -9,7 +9,9 @@ local function quoted(word)
   return "'" .. tostring(word):gsub("'", [['\'']]) .. "'"
 end
 
-local root = setmetatable({path = os.tmpname(), count = 0}, {__gc = function(self) os.execute("rm -rf " .. quoted(self.path)) end})
+local root = setmetatable({path = os.tmpname(), count = 0}, {__gc = function(self)
+  os.execute("rm -rf " .. quoted(self.path))
+end})
 os.remove(root.path)
 lfs.mkdir(root.path)
 

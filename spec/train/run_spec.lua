@@ -50,7 +50,8 @@ describe("a training run", function()
     local folder = support.folder()
     fit{folder = folder, epochs = 2, settings = {rate = 0.1}}
     local before = digest(folder)
-    support.assert_raises("rate was 0.1, not 0.2; seed was 0, not 1", fit, {folder = folder, epochs = 2, seed = 1, settings = {rate = 0.2}})
+    support.assert_raises("rate was 0.1, not 0.2; seed was 0, not 1", fit,
+      {folder = folder, epochs = 2, seed = 1, settings = {rate = 0.2}})
     support.assert_raises("trained for longer", fit, {folder = folder, epochs = 1, settings = {rate = 0.1}})
     assert.equal(before, digest(folder))
     assert.equal(0, fit{folder = folder, epochs = 1, force = true}.resumed_at)
@@ -78,7 +79,8 @@ describe("nearest neighbours", function()
   it("come from other groups, best first", function()
     local angles = nephos.tensor{0, 0.1, 0.3, 1}
     local features = nephos.stack({angles:cos(), angles:sin()}, 2) * nephos.tensor{{1}, {2}, {3}, {4}}
-    assert.same({{3, 4}, {3, 4}, {2, 1}, {3, 2}}, nephos.train.nearest_neighbours(features, nephos.tensor{1, 1, 2, 3}, 2))
+    assert.same({{3, 4}, {3, 4}, {2, 1}, {3, 2}}, nephos.train.nearest_neighbours(features, nephos.tensor{1, 1, 2, 3},
+      2))
     assert.same({{}, {}, {}, {}}, nephos.train.nearest_neighbours(features, nephos.ones{4}, 2))
   end)
 end)

@@ -4,6 +4,7 @@ local day = require "nephos.ceilo.day"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
 local grid = require "nephos.ceilo.grid"
+local intervals = require "nephos.ceilo.intervals"
 local native = require "nephos.native"
 local progress = require "nephos.progress"
 local readers = require "nephos.ceilo.readers"
@@ -28,9 +29,8 @@ end
 ---@param header nephos.CeiloFile
 ---@return integer[] midnights of the days that its profiles reach into; one that ends at midnight starts no new day
 local function midnights_of(header)
-  local numbers = tensor.cat{header.start // grid.DAY_SECONDS, (header.time / grid.DAY_SECONDS):ceil() - 1}:sort()
-  local distinct = numbers:masked_select(tensor.cat{tensor.tensor{true}, numbers:diff():gt(0)})
-  return (distinct:to("int64") * grid.DAY_SECONDS):totable()
+  local numbers = tensor.cat{header.start // grid.DAY_SECONDS, (header.time / grid.DAY_SECONDS):ceil() - 1}
+  return (intervals.distinct(numbers):to("int64") * grid.DAY_SECONDS):totable()
 end
 
 ---Reads the files' times, to learn which days there are. The result does not depend on the order of the files.
@@ -62,7 +62,9 @@ function archive.scan(found, problems, quiet)
   for _, station in ipairs(check.sorted_keys(by_station)) do
     for _, midnight in ipairs(check.sorted_keys(by_station[station])) do
       local plan = by_station[station][midnight]
-      table.sort(plan.paths, function(a, b) return first_time[a] < first_time[b] or first_time[a] == first_time[b] and a < b end)
+      table.sort(plan.paths, function(a, b)
+        return first_time[a] < first_time[b] or first_time[a] == first_time[b] and a < b
+      end)
       table.insert(self.planned, plan)
     end
   end
@@ -85,7 +87,8 @@ function Archive:each_day(limits, label, visit)
     for _, path in ipairs(plan.paths) do
       if held[path] == nil then
         local file, message = readers.read(path)
-        if file then scope:keep(file.time, file.start, file.height, file.beta) else self:skip(message --[[@as string]]) end
+        if file then scope:keep(file.time, file.start, file.height, file.beta) end
+        if message then self:skip(message) end
         held[path] = file or false
       end
       sources[#sources + 1] = held[path] or nil
@@ -106,7 +109,9 @@ end
 ---@param inputs string[]
 function Archive:refuse(inputs)
   if self.file_count == 0 then failure.raise("there are no files in %s", table.concat(inputs, ", ")) end
-  if #self.skipped < self.file_count then failure.raise("the files hold no measurement between the ground and 10 km") end
+  if #self.skipped < self.file_count then
+    failure.raise("the files hold no measurement between the ground and 10 km")
+  end
   failure.raise("no usable input: give E-PROFILE L2 or CHM15k netCDF files (%s%s)", self.skipped[1],
     #self.skipped > 1 and (", and %d more"):format(#self.skipped - 1) or "")
 end
@@ -116,7 +121,9 @@ end
 ---@return string
 function archive.stamp(found)
   local lines = {}
-  for i, file in ipairs(found) do lines[i] = ("%s %d %d"):format(select(2, files.split(file.path)), file.size, file.modified) end
+  for i, file in ipairs(found) do
+    lines[i] = ("%s %d %d"):format(select(2, files.split(file.path)), file.size, file.modified)
+  end
   table.sort(lines)
   return native.sha256(table.concat(lines, "\n"))
 end

@@ -1,6 +1,7 @@
 -- Writes assignments as CSV, and learned features as HDF5. Raises outside failures.
 local csv = require "nephos.csv"
 local grid = require "nephos.ceilo.grid"
+local hdf5 = require "nephos.hdf5"
 local native = require "nephos.native"
 local overwrite = require "nephos.overwrite"
 local run_folder = require "nephos.ceilo.run_folder"
@@ -10,15 +11,20 @@ local tensor = require "nephos.tensor"
 local assignments = {}
 
 local FEATURES = stored_format.define("nephos features", 1)
+local HEADER = {attributes_only = true}
 
 ---@param path string|false
 ---@param force boolean
-function assignments.check_features_path(path, force)
-  if path then overwrite.check(path, function() return FEATURES:may_replace(path) end, force) end
+---@param model_path? string features of this very model may be made again
+function assignments.check_features_path(path, force, model_path)
+  if not path then return end
+  local old, model = hdf5.read(path, HEADER), model_path and hdf5.read(model_path, HEADER)
+  local own = old and model and old.model == model.digest
+  overwrite.check(path, function() return FEATURES:may_replace(path) end, force or own)
 end
 
 ---@param model nephos.Trained
----@param paths {csv: string|false, features: string|false}
+---@param paths {csv?: string|false, features?: string|false}
 ---@param produce fun(add: fun(assigned: nephos.Assigned))
 ---@return {slices: integer, clusters_used: integer}
 function assignments.write(model, paths, produce)
@@ -29,7 +35,8 @@ function assignments.write(model, paths, produce)
     produce(function(assigned)
       for i, slice in ipairs(assigned.slices) do
         local cluster, probability = assigned.clusters[i], assigned.probabilities[i]
-        add_row{slice.day.station, grid.iso_time(slice.start), grid.iso_time(slice.stop), cluster, ("%.4f"):format(probability)}
+        add_row{slice.day.station, grid.iso_time(slice.start), grid.iso_time(slice.stop), cluster,
+          ("%.4f"):format(probability)}
         summary.slices = summary.slices + 1
         if not used[cluster] then used[cluster], summary.clusters_used = true, summary.clusters_used + 1 end
         if paths.features then

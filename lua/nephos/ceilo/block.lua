@@ -75,9 +75,12 @@ function block.from_archive(archive, inputs, settings, visit)
       return
     end
     days[#days + 1] = day.facts
-    if day.facts.station ~= last_station then summary.stations, last_station = summary.stations + 1, day.facts.station end
+    if day.facts.station ~= last_station then
+      summary.stations, last_station = summary.stations + 1, day.facts.station
+    end
     for _, part in ipairs(block.PARTS) do
-      stacks[part] = stacks[part] or native.unscope(native.empty({DAYS_A_BLOCK, table.unpack(day[part]:shape())}, day[part]:dtype()))
+      stacks[part] = stacks[part]
+        or native.unscope(native.empty({DAYS_A_BLOCK, table.unpack(day[part]:shape())}, day[part]:dtype()))
       stacks[part][#days] = day[part]
     end
     for _, window in ipairs(cut(day, palette)) do windows[#windows + 1] = {#days, window[1], window[2]} end
@@ -90,7 +93,8 @@ function block.from_archive(archive, inputs, settings, visit)
     failure.raise("no day has %d minutes of data, so there are no slices (days with less: %d); give more files",
       block.FEWEST_MINUTES, summary.short_days)
   end
-  summary.files, summary.skipped_files, summary.skipped = archive.file_count, #archive.skipped, archive.skipped[1] and archive.skipped
+  summary.files, summary.skipped_files = archive.file_count, #archive.skipped
+  summary.skipped = archive.skipped[1] and archive.skipped
   return summary
 end
 

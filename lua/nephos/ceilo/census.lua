@@ -31,7 +31,8 @@ Census.__index = Census
 function census.new(clusters)
   local self = setmetatable({clusters = {}, slices = 0}, Census)
   for number = 1, clusters do
-    self.clusters[number] = {number = number, slices = 0, stations = {}, minutes = {}, bases = {}, cloudy = 0, wet = 0, typical = {}}
+    self.clusters[number] = {number = number, slices = 0, stations = {}, minutes = {}, bases = {}, cloudy = 0, wet = 0,
+      typical = {}}
   end
   return self
 end
@@ -80,7 +81,8 @@ function Census:add(assigned)
   for _, cluster in ipairs(self.clusters) do
     for _, held in ipairs(cluster.typical) do
       local slice = held.slice
-      held.codes = held.codes or native.unscope(days.picture:select(1, slice.image):slice(2, slice.first, slice.last):clone())
+      held.codes = held.codes
+        or native.unscope(days.picture:select(1, slice.image):slice(2, slice.first, slice.last):clone())
     end
   end
 end

@@ -30,7 +30,8 @@ return function(day, palette)
     local codes = #minutes == grid.MINUTES and day.picture or day.picture:gather(2, minutes)
     -- Rows beyond the instrument's range are no segment, and a stray missing pixel counts as no signal.
     codes = codes:masked_select(codes:max(2):gt(0)):maximum(1)
-    for _, extent in ipairs(segment.extents(segment.felzenszwalb(grid.coloured(codes, palette), SEGMENTATION)):totable()) do
+    local labels, count = segment.felzenszwalb(grid.coloured(codes, palette), SEGMENTATION)
+    for _, extent in ipairs(segment.extents(labels, count):totable()) do
       local first, last = minutes[extent[3]], minutes[extent[4]]
       local span = first * grid.MINUTES + last
       if not seen[span] then seen[span], windows[#windows + 1] = true, {first, last} end

@@ -1,5 +1,6 @@
 -- One station's UTC day, gridded from every file that touches it.
 local grid = require "nephos.ceilo.grid"
+local intervals = require "nephos.ceilo.intervals"
 local native = require "nephos.native"
 local tensor = require "nephos.tensor"
 
@@ -38,11 +39,9 @@ local function merged_profiles(files, midnight)
     betas[i] = file.beta:slice(1, first, last)
   end
   if #files == 1 then return starts[1], stops[1], betas[1] end
-  local stop, order = tensor.cat(stops):sort()
-  local fresh = tensor.cat{tensor.tensor{true}, stop:diff():gt(0)}
-  stop, order = stop:masked_select(fresh), order:masked_select(fresh)
+  local stop, order = intervals.distinct(tensor.cat(stops))
   local start = tensor.cat(starts):gather(1, order)
-  return start:maximum(tensor.cat{start:slice(1, 1, 1), stop:slice(1, 1, #stop - 1)}), stop, tensor.cat(betas):gather(1, order)
+  return intervals.without_overlap(start, stop), stop, tensor.cat(betas):gather(1, order)
 end
 
 ---@param files nephos.CeiloFile[]
@@ -70,11 +69,12 @@ function day.from_files(files, midnight, limits)
   local seconds, picture, screened, descriptors
   for _, group in ipairs(grouped_by_gates(files)) do
     local start, stop, beta = merged_profiles(group, midnight)
-    local own_seconds, own_picture, own_screened, own_descriptors =
-      native.grid_day(start, stop, group[1].height, beta, grid.picture_edges(), grid.screened_edges(), limits[1], limits[2])
+    local own_seconds, own_picture, own_screened, own_descriptors = native.grid_day(start, stop, group[1].height, beta,
+      grid.picture_edges(), grid.screened_edges(), limits[1], limits[2])
     if seconds then
       local better = own_seconds:gt(seconds)
-      seconds, descriptors = seconds:maximum(own_seconds), tensor.where(better:unsqueeze(2), own_descriptors, descriptors)
+      seconds = seconds:maximum(own_seconds)
+      descriptors = tensor.where(better:unsqueeze(2), own_descriptors, descriptors)
       picture, screened = tensor.where(better, own_picture, picture), tensor.where(better, own_screened, screened)
     else
       seconds, picture, screened, descriptors = own_seconds, own_picture, own_screened, own_descriptors
@@ -83,7 +83,9 @@ function day.from_files(files, midnight, limits)
   local measured, file = picture:max(1):gt(0), files[#files]
   scope:keep(picture, screened, descriptors, measured)
   local facts = {station = file.station, midnight = midnight, minutes = measured:sum():item()}
-  for _, name in ipairs{"latitude", "longitude", "altitude", "calibration"} do facts[name] = (file[name] or 0 / 0) + 0.0 end
+  for _, name in ipairs{"latitude", "longitude", "altitude", "calibration"} do
+    facts[name] = (file[name] or 0 / 0) + 0.0
+  end
   for _, name in ipairs{"instrument", "serial", "firmware"} do facts[name] = file[name] or "" end
   return {facts = facts, picture = picture, screened = screened, descriptors = descriptors, measured = measured}
 end

@@ -14,7 +14,7 @@ local experiment = {}
 ---@field run? nephos.Run while training
 ---@field model fun(self: nephos.Experiment): nephos.Module gives a nephos.ClusteringOutput
 ---@field input fun(self: nephos.Experiment, slices: nephos.Slice[]): any the model's input, with no augmentation
----@field views fun(self: nephos.Experiment, slices: nephos.Slice[], random: nephos.Stream): any first views, then second
+---@field views fun(self: nephos.Experiment, slices: nephos.Slice[], random: nephos.Stream): any both, stacked
 ---@field loss fun(self: nephos.Experiment, output: nephos.ClusteringOutput): table<string, nephos.Tensor> terms to add
 ---@field prepare? fun(self: nephos.Experiment, model: nephos.Module, slices: nephos.Slice[]) sees the coming slices
 ---@field optimizer fun(self: nephos.Experiment, model: nephos.Module): nephos.Adam
@@ -40,7 +40,8 @@ local function load_changes(path)
   if type(changes) ~= "table" then failure.raise("%s must return a table of the parts that it replaces", path) end
   for name, value in pairs(changes) do
     if not PARTS[name] then
-      failure.raise("%s has the unknown part %s; the parts are %s", path, check.show(name), table.concat(check.sorted_keys(PARTS), ", "))
+      failure.raise("%s has the unknown part %s; the parts are %s", path, check.show(name),
+        table.concat(check.sorted_keys(PARTS), ", "))
     end
     if type(value) ~= PARTS[name] and not (name == "prepare" and value == false) then
       failure.raise("in %s, %s must be a %s", path, name, PARTS[name])
@@ -54,14 +55,17 @@ end
 ---@param device string
 ---@return nephos.Experiment
 function experiment.load(preset, path, device)
-  local merged = {settings = {preset = preset, experiment = experiment.digest(path)}}
-  local layers = {(require "nephos.ceilo.presets.common"), (require("nephos.ceilo.presets." .. preset)), path and load_changes(path) or nil}
+  local merged, settings, digest = {}, {}, experiment.digest(path)
+  local layers = {(require "nephos.ceilo.presets.common"), (require("nephos.ceilo.presets." .. preset))}
+  if path then layers[3] = load_changes(path) end
   for _, layer in ipairs(layers) do
-    for name, value in pairs(layer) do merged[name] = name ~= "settings" and value or name == "settings" and merged.settings end
+    for name, value in pairs(layer) do merged[name] = value end
     -- Epochs outrank steps, so a layer that gives steps must clear them.
-    if layer.settings and layer.settings.steps then merged.settings.epochs = nil end
-    for name, value in pairs(layer.settings or {}) do merged.settings[name] = value end
+    if layer.settings and layer.settings.steps then settings.epochs = nil end
+    for name, value in pairs(layer.settings or {}) do settings[name] = value end
   end
+  settings.preset, settings.experiment = preset, digest
+  merged.settings = settings
   merged.dtype = require("nephos.nn").fastest_dtype(device)
   return merged
 end

@@ -32,7 +32,9 @@ function grid.palette(colours)
     local place = (code - 1) / 254 * (#colours - 1)
     local stop = math.min(math.floor(place) + 1, #colours - 1)
     local share, row = place + 1 - stop, {}
-    for number = 1, 3 do row[number] = math.floor(channel(stop, number) * (1 - share) + channel(stop + 1, number) * share + 0.5) end
+    for number = 1, 3 do
+      row[number] = math.floor(channel(stop, number) * (1 - share) + channel(stop + 1, number) * share + 0.5)
+    end
     rows[code + 1] = row
   end
   return tensor.tensor(rows, {dtype = "uint8"})

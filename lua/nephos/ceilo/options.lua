@@ -53,7 +53,8 @@ options.specs = {
     help = "The colour map in which days are segmented and shown"},
   preset = {kind = "text", argname = "fast|paper", default = "fast", help = "The recipe",
     check = function(value) check.choice({fast = true, paper = true}, value, "preset") end},
-  experiment = {kind = "text", argname = "FILE.lua", check = text, help = "A Lua file that replaces parts of the preset"},
+  experiment = {kind = "text", argname = "FILE.lua", check = text,
+    help = "A Lua file that replaces parts of the preset"},
   clusters = {kind = "integer", check = between(2, 4096), help = "How many clusters (default: 32; paper: 128)"},
   epochs = {kind = "integer", check = between(1, 1000000),
     help = "Passes over the slices (default: enough for 200 steps; paper: 160)"},
@@ -66,7 +67,8 @@ options.specs = {
   date = {kind = "text", argname = "YYYY-MM-DD", help = "Only this day",
     check = function(value) check.that(tostring(value):find("^%d%d%d%d%-%d%d%-%d%d$"), "date must be YYYY-MM-DD") end},
   sites = {kind = "integer", default = 4, check = between(1, 9999), help = "How many stations"},
-  days = {kind = "integer", default = 24, check = between(1, 36500), help = "Days for each station, spread over the years"},
+  days = {kind = "integer", default = 24, check = between(1, 36500),
+    help = "Days for each station, spread over the years"},
   years = {kind = "integer", default = 3, check = between(1, 100), help = "How many years, from 2020"},
   force = {kind = "flag", help = "Replace what Nephos computed before"},
   quiet = {kind = "flag", help = "Show no progress"},
@@ -74,7 +76,8 @@ options.specs = {
 
 ---The options of each step, beside `output`.
 options.of = {
-  run = {"limits", "colours", "preset", "experiment", "clusters", "epochs", "batch", "seed", "device", "features", "force", "quiet"},
+  run = {"limits", "colours", "preset", "experiment", "clusters", "epochs", "batch", "seed", "device", "features",
+    "force", "quiet"},
   slice = {"limits", "colours", "force", "quiet"},
   train = {"preset", "experiment", "clusters", "epochs", "batch", "seed", "device", "force", "quiet"},
   assign = {"experiment", "limits", "features", "device", "force", "quiet"},
@@ -105,7 +108,8 @@ end
 ---@return string[]
 function options.inputs(inputs)
   if type(inputs) == "string" then return {inputs} end
-  check.that(type(inputs) == "table" and #inputs > 0, "the inputs must be a path or a list of paths, not %s", check.show(inputs))
+  check.that(type(inputs) == "table" and #inputs > 0, "the inputs must be a path or a list of paths, not %s",
+    check.show(inputs))
   return inputs
 end
 

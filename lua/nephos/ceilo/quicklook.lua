@@ -1,6 +1,7 @@
 -- The step from days to pictures of them.
 local archive = require "nephos.ceilo.archive"
 local block = require "nephos.ceilo.block"
+local check = require "nephos.check"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
 local grid = require "nephos.ceilo.grid"
@@ -34,8 +35,8 @@ local function draw(facts, codes, settings)
   for i, colour in ipairs(settings.colours) do stops[i] = ('%d "#%s"'):format(i, colour:sub(-6)) end
   local title = plot.quote(("%s, %s"):format(facts.station, grid.iso_date(facts.midnight)))
   local low, high = table.unpack(settings.limits)
-  return plot.draw(1680, 600, COMMANDS:format(title, low, high, table.concat(stops, ", "), grid.PICTURE_ROWS, row_km, row_km / 2, low),
-    grid.coloured(codes, grid.palette(settings.colours)))
+  local commands = COMMANDS:format(title, low, high, table.concat(stops, ", "), codes:size(1), row_km, row_km / 2, low)
+  return plot.draw(1680, 600, commands, grid.coloured(codes, grid.palette(settings.colours)))
 end
 
 ---@param facts nephos.DayFacts
@@ -51,10 +52,12 @@ end
 ---@return string[]? skipped
 local function each_wanted_day(paths, resolved, visit)
   local function wanted(day)
-    return (resolved.station or day.station) == day.station and (not resolved.date or resolved.date == grid.iso_date(day.midnight))
+    return (resolved.station or day.station) == day.station
+      and (not resolved.date or resolved.date == grid.iso_date(day.midnight))
   end
   if #paths == 1 and store.is_index(paths[1]) then
     local data = store.open(paths[1])
+    check.that(not resolved.restyled, "stored slices keep their own limits and colours; draw the instrument's files")
     data:each_block({"picture"}, function(days)
       for i, facts in ipairs(days.days) do
         if wanted(facts) then visit(facts, days.picture:select(1, i), data.settings) end
@@ -76,6 +79,7 @@ end
 ---@return table summary
 return function(inputs, given)
   local resolved, pictures, single = options.resolve("quicklook", given), {}, nil
+  resolved.restyled = given.limits or given.colours
   local to_file = resolved.output:lower():find("%.png$")
   local function write(path, facts, codes, settings)
     local _ <close> = native.scope()
@@ -86,7 +90,8 @@ return function(inputs, given)
   local skipped = each_wanted_day(options.inputs(inputs), resolved, function(facts, codes, settings)
     if not to_file then return write(resolved.output .. "/" .. file_name(facts), facts, codes, settings) end
     -- A day's file often reaches a few minutes into its neighbour, which is not the day that was meant.
-    if single and (math.min(single.facts.minutes, facts.minutes) >= block.FEWEST_MINUTES or single.facts.station ~= facts.station) then
+    local both_long = single and math.min(single.facts.minutes, facts.minutes) >= block.FEWEST_MINUTES
+    if both_long or single and single.facts.station ~= facts.station then
       failure.raise("the input has several days; pick one with --station and --date, or give a folder as the output")
     end
     if not single or facts.minutes > single.facts.minutes then

@@ -21,6 +21,7 @@ return function(folder, given)
   if not resolved.slices and not files.kind(model.slices_path) then
     failure.raise("the model's slices are no longer at %s; name them with --slices", model.slices_path)
   end
-  local summary = results(model, resolved.slices or model.slices_path, {report = path, csv = false, features = false}, resolved.quiet)
-  return {slices = summary.slices, clusters = model.settings.clusters, clusters_used = summary.clusters_used, report = path}
+  local summary = results(model, resolved.slices or model.slices_path, {report = path}, resolved.quiet) --[[@as table]]
+  summary.clusters, summary.report = model.settings.clusters, path
+  return summary
 end

@@ -6,7 +6,7 @@ local report_page = require "nephos.ceilo.report_page"
 
 ---@param model nephos.Trained
 ---@param slices string
----@param paths {report: string, csv: string|false, features: string|false}
+---@param paths {report: string, csv?: string|false, features?: string|false}
 ---@param quiet boolean
 ---@return {slices: integer, clusters_used: integer}
 return function(model, slices, paths, quiet)

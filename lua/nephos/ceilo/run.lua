@@ -19,13 +19,14 @@ return function(inputs, given)
   local _ <close> = files.lock_folder(folder)
   files.remove_partial(folder)
   run_folder.check(folder, resolved.force)
-  assignments.check_features_path(resolved.features, resolved.force)
+  assignments.check_features_path(resolved.features, resolved.force, paths.model)
 
   local summary = slice(inputs, {output = paths.slices, limits = resolved.limits, colours = resolved.colours,
     force = resolved.force, quiet = resolved.quiet}, folder)
   for name, value in pairs(training.run(chosen, paths.slices, resolved)) do summary[name] = value end
   -- Training removes outdated assignments, so any that remain are this model's, perhaps with the user's edits.
-  local wanted = {report = paths.report, csv = not files.kind(paths.assignments) and paths.assignments, features = resolved.features}
+  local wanted = {report = paths.report, csv = not files.kind(paths.assignments) and paths.assignments,
+    features = resolved.features}
   summary.clusters_used = results(trained.load(folder, resolved), paths.slices, wanted, resolved.quiet).clusters_used
   summary.assignments, summary.report, summary.features = paths.assignments, paths.report, resolved.features or nil
   return summary

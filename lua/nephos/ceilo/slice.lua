@@ -12,13 +12,11 @@ local stored_format = require "nephos.stored_format"
 ---@param old nephos.Store
 ---@param path string
 local function remove_replaced_shards(old, path)
-  local current = {}
+  local current, own_folder = {}, ("%s/%s.days/"):format(files.split(path))
   for _, shard in ipairs(store.open(path).shard_paths) do current[shard] = true end
   for _, shard in ipairs(old.shard_paths) do
     -- A copy of an index under another name shares the original's shards, and does not own them.
-    if not current[shard] and select(2, files.split((files.split(shard)))) == select(2, files.split(path)) .. ".days" then
-      os.remove(shard)
-    end
+    if not current[shard] and shard:sub(1, #own_folder) == own_folder then os.remove(shard) end
   end
 end
 
@@ -35,11 +33,14 @@ return function(inputs, given, excluded)
   for _, file in ipairs(listed) do
     if not (file.path:find("%.h5$") and store.is_index(file.path)) then found[#found + 1] = file end
   end
-  if #found == 0 and #listed > 0 then failure.raise("%s is already sliced; give it to `nephos ceilo train`", listed[1].path) end
+  if #found == 0 and #listed > 0 then
+    failure.raise("%s is already sliced; give it to `nephos ceilo train`", listed[1].path)
+  end
   local sources = archive.stamp(found)
 
   local function slice_into(writer)
-    local summary = block.from_archive(archive.scan(found, problems, resolved.quiet), paths, settings, function(days) writer:add(days) end)
+    local source = archive.scan(found, problems, resolved.quiet)
+    local summary = block.from_archive(source, paths, settings, function(days) writer:add(days) end)
     return summary, writer:finish{settings = settings, sources = sources, summary = summary}
   end
 
@@ -52,7 +53,8 @@ return function(inputs, given, excluded)
       differences = fingerprint ~= old.fingerprint and "they came from other days" or nil
     end
     if differences then
-      failure.raise("%s holds other slices (%s); choose another output, or add --force to replace them", path, differences)
+      failure.raise("%s holds other slices (%s); choose another output, or add --force to replace them", path,
+        differences)
     end
     if not resolved.quiet then progress.say(path .. " is up to date") end
     return summary

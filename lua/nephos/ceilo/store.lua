@@ -106,7 +106,9 @@ local function opened(path, index)
   for name, values in pairs(index.days) do
     for i, value in ipairs(native.is_tensor(values) and values:totable() or values) do days[i][name] = value end
   end
-  for i, file in ipairs(index.shards.file) do shard_paths[i] = files.split(path) .. "/" .. assert(file:match("^[^/]+%.days/%x+%.h5$")) end
+  for i, file in ipairs(index.shards.file) do
+    shard_paths[i] = files.split(path) .. "/" .. assert(file:match("^[^/]+%.days/%x+%.h5$"))
+  end
   index.shards.days = index.shards.days:totable()
   index.windows = tensor.stack({index.slices.day, index.slices.first, index.slices.last}, 2)
   index.path, index.days, index.shard_paths, index.slices = path, days, shard_paths, nil
@@ -127,8 +129,12 @@ end
 function Store:read_part(shard, part)
   local path = self.shard_paths[shard]
   local values, message = failure.catch(SHARD.read, SHARD, path, {dataset = part})
-  if values and digest(values) ~= self.shards[part][shard] then values, message = nil, path .. ": it fails its checksum" end
-  if not values then failure.raise("%s; it belongs to %s, so restore it, or slice again with --force", message, self.path) end
+  if values and digest(values) ~= self.shards[part][shard] then
+    values, message = nil, path .. ": it fails its checksum"
+  end
+  if not values then
+    failure.raise("%s; it belongs to %s, so restore it, or slice again with --force", message, self.path)
+  end
   return values
 end
 
@@ -153,7 +159,8 @@ end
 function Store:load(part)
   self:each_block({part}, function(own, first_day)
     local values = own[part]
-    self[part] = self[part] or native.unscope(native.empty({#self.days, table.unpack(values:shape(), 2)}, values:dtype()))
+    self[part] = self[part]
+      or native.unscope(native.empty({#self.days, table.unpack(values:shape(), 2)}, values:dtype()))
     self[part]:slice(1, first_day, first_day + #own.days - 1):set(values)
   end)
 end

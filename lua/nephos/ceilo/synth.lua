@@ -40,23 +40,28 @@ local function write_day(path, site, day_number, seed)
   local stream = site.stream:fork("day", day_number)
   local summer = (1 - math.cos(2 * math.pi * (day_number - FIRST_DAY - 14) / 365.25)) / 2
   local day, rows = synth_day.generate(stream, summer, site.gain), recorded_profiles(stream:fork("gap"))
+  local height = (tensor.range(1, synth_day.GATES):to("float64") - 0.5) * synth_day.GATE_METRES
   local function timed(values, attributes) return {values = values, dimensions = {"time"}, attributes = attributes} end
-  local function stamps(steps) return timed(day_number + steps:to("float64") / synth_day.PROFILES, {units = "days since 1970-01-01 00:00:00.000"}) end
+  local function stamps(steps)
+    return timed(day_number + steps:to("float64") / synth_day.PROFILES, {units = "days since 1970-01-01 00:00:00.000"})
+  end
   failure.unwrap(netcdf.write(path, {
-    attributes = {wigos_station_id = site.id, instrument_id = "A", instrument_type = "generated", source = SOURCE, seed = seed},
+    attributes = {wigos_station_id = site.id, instrument_id = "A", instrument_type = "generated", source = SOURCE,
+      seed = seed},
     variables = {
       time = stamps(rows),
       start_time = stamps(rows - 1),
-      altitude = {values = (tensor.range(1, synth_day.GATES, {dtype = "float64"}) - 0.5) * synth_day.GATE_METRES + site.altitude,
-        dimensions = {"altitude"}, attributes = {units = "m"}},
+      altitude = {values = height + site.altitude, dimensions = {"altitude"}, attributes = {units = "m"}},
       station_latitude = {values = site.latitude, attributes = {units = "degrees_north"}},
       station_longitude = {values = site.longitude, attributes = {units = "degrees_east"}},
       station_altitude = {values = site.altitude, attributes = {units = "m"}},
-      attenuated_backscatter_0 = {values = day.beta[rows] * 1e6, dimensions = {"time", "altitude"}, attributes = {units = "1E-6*1/(m*sr)"}},
-      true_weather = timed(day.weather[rows],
-        {flag_values = tensor.range(1, #synth_day.WEATHER):to("int8"), flag_meanings = table.concat(synth_day.WEATHER, " ")}),
-      true_cloud_base = timed(day.cloud_base[rows], {units = "m", long_name = "cloud base above ground; NaN when clear"}),
-      true_mixing_height = timed(day.mixing_height[rows], {units = "m", long_name = "top of the boundary layer above ground"}),
+      attenuated_backscatter_0 = {values = day.beta[rows] * 1e6, dimensions = {"time", "altitude"},
+        attributes = {units = "1E-6*1/(m*sr)"}},
+      true_weather = timed(day.weather[rows], {flag_values = tensor.range(1, #synth_day.WEATHER):to("int8"),
+        flag_meanings = table.concat(synth_day.WEATHER, " ")}),
+      true_cloud_base = timed(day.cloud_base[rows], {units = "m", long_name = "above ground; NaN when clear"}),
+      true_mixing_height = timed(day.mixing_height[rows],
+        {units = "m", long_name = "top of the boundary layer above ground"}),
     },
   }))
 end
@@ -71,7 +76,9 @@ return function(given)
   files.remove_partial(folder)
   -- Days left from other settings would pass for part of the new set.
   local earlier = {}
-  for _, name in ipairs(files.list(folder)) do earlier[#earlier + 1] = name:find(FILE_NAME) and folder .. "/" .. name or nil end
+  for _, name in ipairs(files.list(folder)) do
+    earlier[#earlier + 1] = name:find(FILE_NAME) and folder .. "/" .. name or nil
+  end
   for _, path in ipairs(earlier) do overwrite.check(path, is_ours, resolved.force) end
   for _, path in ipairs(earlier) do os.remove(path) end
 

@@ -29,19 +29,24 @@ function trained.load(folder, resolved)
   end
   local stored = checkpoint.read(folder)
   local settings = stored.settings
-  if settings.preset ~= "fast" and settings.preset ~= "paper" then failure.raise("the model in %s is not for ceilometer slices", folder) end
+  if settings.preset ~= "fast" and settings.preset ~= "paper" then
+    failure.raise("the model in %s is not for ceilometer slices", folder)
+  end
   if experiment.digest(resolved.experiment) ~= settings.experiment then
-    failure.raise("the model in %s was trained with %s", folder, settings.experiment == "none" and "no experiment; leave out --experiment"
-      or ("the experiment whose SHA-256 starts %s; give that file as --experiment"):format(settings.experiment))
+    if settings.experiment == "none" then failure.raise("the model in %s had no experiment; leave it out", folder) end
+    failure.raise("the model in %s needs the experiment whose SHA-256 starts %s; give that file as --experiment",
+      folder, settings.experiment)
   end
   if stored.steps < stored.planned_steps and not resolved.quiet then
-    progress.say(("The model in %s has had only %d of its %d steps; train again to finish"):format(folder, stored.steps, stored.planned_steps))
+    progress.say(("The model in %s has had only %d of its %d steps; train again to finish")
+      :format(folder, stored.steps, stored.planned_steps))
   end
   local chosen = experiment.load(settings.preset, resolved.experiment, resolved.device)
   chosen.settings = settings
   local slices = stored.notes.slices
-  return setmetatable({settings = settings, stored = stored, experiment = chosen, model = chosen:model():load_state(stored.model),
-    slices_path = slices:sub(1, 1) == "/" and slices or folder .. "/" .. slices}, Trained)
+  if slices:sub(1, 1) ~= "/" then slices = folder .. "/" .. slices end
+  return setmetatable({settings = settings, stored = stored, experiment = chosen, slices_path = slices,
+    model = chosen:model():load_state(stored.model)}, Trained)
 end
 
 ---@param what string for the message
@@ -70,10 +75,13 @@ end
 ---@return nephos.Assigned
 function Trained:assign(days)
   local slices = block.slices(days)
-  local output = train.predict(self.model, #slices, self.settings.image == "picture" and 32 or 256, function(first, last)
+  local batch = self.settings.image == "picture" and 32 or 256
+  local output = train.predict(self.model, #slices, batch, function(first, last)
     return self.experiment:input(table.move(slices, first, last, 1, {}))
   end)
-  if not output.probabilities:isfinite():all():item() then failure.raise("the model gives probabilities that are not finite") end
+  if not output.probabilities:isfinite():all():item() then
+    failure.raise("the model gives probabilities that are not finite")
+  end
   return {slices = slices, clusters = output.probabilities:argmax(2):totable(),
     probabilities = output.probabilities:max(2):totable(), features = output.features}
 end

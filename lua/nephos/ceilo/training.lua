@@ -37,7 +37,9 @@ end
 ---@return nephos.Experiment
 function training.experiment(resolved)
   local chosen = experiment.load(resolved.preset, resolved.experiment, resolved.device)
-  for _, name in ipairs{"clusters", "epochs", "batch"} do chosen.settings[name] = resolved[name] or chosen.settings[name] end
+  for _, name in ipairs{"clusters", "epochs", "batch"} do
+    chosen.settings[name] = resolved[name] or chosen.settings[name]
+  end
   check.choice({picture = true, screened = true}, chosen.settings.image, "the setting image")
   return chosen
 end
@@ -67,8 +69,8 @@ function training.run(chosen, slices, resolved)
     data:load(settings.image)
     run_folder.remove_results(folder)
     if not resolved.quiet then
-      progress.say(("Training %s on %d slices: %d steps of %d, on the %s with %d threads"):format(settings.preset, count,
-        run.planned_steps, run.batch, resolved.device, native.threads()))
+      progress.say(("Training %s on %d slices: %d steps of %d; device: %s, threads: %d")
+        :format(settings.preset, count, run.planned_steps, run.batch, resolved.device, native.threads()))
     end
     chosen.run = run
     chosen:train(run, data)

@@ -2,7 +2,8 @@ local command = require "nephos.cli.command"
 local options = require "nephos.ceilo.options"
 
 local INPUTS = {name = "INPUT", many = true, help = "Instrument files, or folders to search."}
-local INPUTS_OR_SLICES = {name = "INPUT", many = true, help = "Instrument files, folders to search, or one FILE.h5 of slices."}
+local INPUTS_OR_SLICES =
+  {name = "INPUT", many = true, help = "Instrument files, folders to search, or one FILE.h5 of slices."}
 local MODEL = {name = "DIR", help = "The folder of a trained model."}
 
 local function counted(count, noun)
@@ -15,9 +16,10 @@ local function describe(summary)
     if present then lines[#lines + 1] = format:format(...) end
   end
   if summary.files then
-    add(true, "%s from %s at %s", counted(summary.slices, "slice"), counted(summary.days, "day"), counted(summary.stations, "station"))
-    add(true, "%s read, %d skipped; %s with under 30 minutes of data", counted(summary.files - summary.skipped_files, "file"),
-      summary.skipped_files, counted(summary.short_days, "day"))
+    add(true, "%s from %s at %s", counted(summary.slices, "slice"), counted(summary.days, "day"),
+      counted(summary.stations, "station"))
+    add(true, "%s read, %d skipped; %s with under 30 minutes of data",
+      counted(summary.files - summary.skipped_files, "file"), summary.skipped_files, counted(summary.short_days, "day"))
   end
   if summary.steps then
     add(true, "Trained %s for %s (%s of %d); final loss %.3f", summary.preset, counted(summary.epochs, "epoch"),
@@ -27,8 +29,13 @@ local function describe(summary)
   for _, name in ipairs{"model", "assignments", "features", "report"} do
     add(summary[name], "%s: %s", name:gsub("^.", string.upper), summary[name])
   end
-  if summary.pictures then add(true, "Drew %s: %s%s", counted(summary.days, "day"), summary.pictures[1], summary.days > 1 and ", ..." or "") end
-  if summary.folder then add(true, "Wrote %s at %s to %s", counted(summary.days, "day"), counted(summary.stations, "station"), summary.folder) end
+  if summary.pictures then
+    add(true, "Drew %s: %s%s", counted(summary.days, "day"), summary.pictures[1], summary.days > 1 and ", ..." or "")
+  end
+  if summary.folder then
+    add(true, "Wrote %s at %s to %s", counted(summary.days, "day"), counted(summary.stations, "station"),
+      summary.folder)
+  end
   return lines
 end
 
@@ -43,7 +50,8 @@ local COMMANDS = {
     arguments = {{name = "SLICES", help = "A FILE.h5 from `nephos ceilo slice`."}},
     output = {argname = "DIR", help = "The folder for the model and its log."}, resumes = true,
     example = "nephos ceilo train slices.h5 -o out --clusters 16"},
-  {name = "assign", summary = "Give the slices of any days to a model's clusters.", arguments = {MODEL, INPUTS_OR_SLICES},
+  {name = "assign", summary = "Give the slices of any days to a model's clusters.",
+    arguments = {MODEL, INPUTS_OR_SLICES},
     output = {argname = "FILE.csv", help = "The table to write."},
     example = "nephos ceilo assign out new-days/ -o new.csv"},
   {name = "report", summary = "Write the page that shows each cluster.", arguments = {MODEL},

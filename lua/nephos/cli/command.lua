@@ -60,9 +60,12 @@ local THREADS = {
 ---@param spec nephos.CommandSpec
 function command.add(parent, spec)
   local parser = parent:command(spec.name, spec.summary):epilog("Example: " .. spec.example)
-  for _, argument in ipairs(spec.arguments or {}) do parser:argument(argument.name, argument.help):args(argument.many and "+" or 1) end
+  for _, argument in ipairs(spec.arguments or {}) do
+    parser:argument(argument.name, argument.help):args(argument.many and "+" or 1)
+  end
   if spec.output then
-    parser:option("-o --output", spec.output.help):argname(spec.output.argname):count(spec.output.optional and "0-1" or 1)
+    local output = spec.output --[[@as table]]
+    parser:option("-o --output", output.help):argname(output.argname):count(output.optional and "0-1" or 1)
   end
   for _, name in ipairs(spec.options or {}) do add_option(parser, name, spec.specs[name]) end
   add_option(parser, "threads", THREADS)
@@ -89,7 +92,8 @@ local function execute(spec, parsed)
     return spec.run(parsed, options)
   end, explain)
   if not succeeded and tostring(summary):find("interrupted!$") then
-    io.stderr:write("\nnephos: interrupted", spec.resumes and "; run the same command again, without --force, to go on" or "", "\n")
+    local advice = spec.resumes and "; run the same command again, without --force, to go on" or ""
+    io.stderr:write("\nnephos: interrupted", advice, "\n")
     return 130
   end
   if not (succeeded and summary) then
@@ -97,7 +101,9 @@ local function execute(spec, parsed)
     return 1
   end
   -- Leaving a file out is never silent.
-  for _, skipped in ipairs(options.quiet and summary.skipped or {}) do io.stderr:write("Skipped ", one_line(skipped), "\n") end
+  for _, skipped in ipairs(options.quiet and summary.skipped or {}) do
+    io.stderr:write("Skipped ", one_line(skipped), "\n")
+  end
   if parsed.json then
     print(require("cjson").encode(summary))
   elseif not options.quiet then

@@ -12,7 +12,8 @@ local function describe(info)
   return {
     ("Nephos %s on %s"):format(info.version, info.lua),
     ("Devices: %s"):format(table.concat(info.devices, ", ")),
-    ("CPU: %s vector instructions, %s convolutions, threads: %d"):format(info.instructions, info.convolutions, info.threads),
+    ("CPU: %s vector instructions, %s convolutions, threads: %d"):format(info.instructions, info.convolutions,
+      info.threads),
     ("Libraries: oneDNN %s, HDF5 %s, netCDF %s, libpng %s"):format(info.onednn, info.hdf5, info.netcdf, info.libpng),
   }
 end

@@ -13,7 +13,8 @@ local function run_script(words)
   _G.arg = table.move(words, 1, #words, 0, {[-1] = "nephos lua"})
   local chunk, message = loadfile(words[1] ~= "-" and words[1] or nil)
   if chunk then
-    local succeeded, raised = xpcall(chunk, function(value) return debug.traceback(tostring(value), 2) end, table.unpack(words, 2))
+    local succeeded, raised = xpcall(chunk, function(value) return debug.traceback(tostring(value), 2) end,
+      table.unpack(words, 2))
     if succeeded then return 0 end
     message = raised
   end

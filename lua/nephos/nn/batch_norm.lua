@@ -18,7 +18,8 @@ local function batch_statistics(x, pass, count, settings)
   local running_mean, running_variance, momentum = settings.mean, settings.variance, settings.momentum
   for group = 1, running_mean and pass.groups or 0 do
     native.assign(running_mean, running_mean * (1 - momentum) + mean[group] * momentum)
-    native.assign(running_variance, running_variance * (1 - momentum) + variance[group] * (momentum * count / (count - 1)))
+    native.assign(running_variance,
+      running_variance * (1 - momentum) + variance[group] * (momentum * count / (count - 1)))
   end
   return mean, variance
 end
@@ -33,7 +34,8 @@ local normalise = autograd.operation{
     if settings.training then
       mean, variance = batch_statistics(x, pass, count, settings)
     else
-      mean, variance = native.convert(settings.mean, "float64"):unsqueeze(1), settings.variance:to("float64"):unsqueeze(1)
+      mean, variance = native.convert(settings.mean, "float64"):unsqueeze(1),
+        settings.variance:to("float64"):unsqueeze(1)
     end
     local inverse_spread = 1 / (variance + settings.epsilon):sqrt()
     pass.scale, pass.residual = inverse_spread * weight, residual

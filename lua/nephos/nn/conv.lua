@@ -49,8 +49,9 @@ local Conv2d = Module:extend("Conv2d")
 function Conv2d:init(channels, filters, size, options)
   local settings = check.options(options, {stride = 1, padding = 0, dilation = 1, groups = 1, bias = true})
   local groups = check.integer(settings.groups, "groups", 1)
-  check.that(check.integer(channels, "channels", 1) % groups == 0 and check.integer(filters, "filters", 1) % groups == 0,
-    "%d channels and %d filters do not split into %d groups", channels, filters, groups)
+  channels, filters = check.integer(channels, "channels", 1), check.integer(filters, "filters", 1)
+  check.that(channels % groups == 0 and filters % groups == 0, "%d channels and %d filters do not split into %d groups",
+    channels, filters, groups)
   local sizes = type(size) == "table" and size or {size, size}
   local height, width = check.integer(sizes[1], "size", 1), check.integer(sizes[2], "size", 1)
   local spread = math.sqrt(2 * groups / (filters * height * width))

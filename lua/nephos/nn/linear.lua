@@ -8,7 +8,8 @@ local random = require "nephos.random"
 ---@return nephos.Tensor
 local function linear(x, weight, bias)
   local shape, inputs = check.tensor(x, "the input"):shape(), check.tensor(weight, "the weight"):size(-1)
-  check.that(shape[#shape] == inputs, "a linear layer of %d inputs got a {%s} tensor", inputs, table.concat(shape, ", "))
+  check.that(shape[#shape] == inputs, "a linear layer of %d inputs got a {%s} tensor", inputs,
+    table.concat(shape, ", "))
   shape[#shape] = weight:size(1)
   local y = x:reshape(-1, inputs):matmul(weight:transpose())
   return (bias and y + bias or y):reshape(shape)
@@ -24,7 +25,9 @@ local Linear = Module:extend("Linear")
 function Linear:init(inputs, outputs, options)
   local bound = 1 / math.sqrt(check.integer(inputs, "inputs", 1))
   self.weight = Module.parameter((random.rand{check.integer(outputs, "outputs", 1), inputs} * 2 - 1) * bound)
-  if check.options(options, {bias = true}).bias then self.bias = Module.parameter((random.rand{outputs} * 2 - 1) * bound) end
+  if check.options(options, {bias = true}).bias then
+    self.bias = Module.parameter((random.rand{outputs} * 2 - 1) * bound)
+  end
 end
 
 ---@param x nephos.Tensor

@@ -94,7 +94,9 @@ end
 ---@return self
 function Module:load_state(state)
   local own = self:state()
-  for name in pairs(check.type(state, "table", "a state")) do check.that(own[name], "%s has no tensor %s", self.class_name, name) end
+  for name in pairs(check.type(state, "table", "a state")) do
+    check.that(own[name], "%s has no tensor %s", self.class_name, name)
+  end
   for name, target in pairs(own) do
     local given, wanted = table.concat(check.tensor(state[name], name):shape(), "x"), table.concat(target:shape(), "x")
     check.that(given == wanted, "%s must be %s, not %s", name, wanted, given)

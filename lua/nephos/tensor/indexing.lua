@@ -85,7 +85,8 @@ function meta.__index(x, key)
   local method = Tensor[key]
   if method ~= nil or type(key) == "string" then return method end
   if type(key) == "number" then return x:select(1, key) end
-  check.that(native.is_tensor(key), "a tensor's key is a position, a mask or a tensor of positions, not %s", check.show(key))
+  check.that(native.is_tensor(key), "a tensor's key is a position, a mask or a tensor of positions, not %s",
+    check.show(key))
   if key:dtype() == "bool" then return x:masked_select(key) end
   local shape, own = key:shape(), x:shape()
   return gather(x, 1, key:flatten()):reshape(table.move(own, 2, #own, #shape + 1, shape))

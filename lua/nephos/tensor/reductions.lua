@@ -18,7 +18,8 @@ local function resolve(x, dims)
   local chosen = {}
   for dim = 1, dims == nil and x:rank() or 0 do chosen[dim] = dim end
   for i, dim in ipairs(type(dims) == "table" and dims or {dims}) do chosen[i] = native.dimension(x, dim) end
-  check.that(#chosen > 0 or dims == nil, "expected a dimension or a list of them; options come second, as in sum(nil, {})")
+  check.that(#chosen > 0 or dims == nil,
+    "expected a dimension or a list of them; options come second, as in sum(nil, {})")
   table.sort(chosen)
   for i = 2, #chosen do check.that(chosen[i] ~= chosen[i - 1], "dimension %d is named twice", chosen[i]) end
   return chosen
@@ -165,7 +166,9 @@ local cumsum = autograd.operation{
     context.dim = dim
     return native.cumsum(x, dim)
   end,
-  backward = function(context, gradient) return native.cumsum(gradient:flip(context.dim), context.dim):flip(context.dim) end,
+  backward = function(context, gradient)
+    return native.cumsum(gradient:flip(context.dim), context.dim):flip(context.dim)
+  end,
 }
 
 ---@param dim? integer the last

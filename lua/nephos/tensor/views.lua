@@ -34,7 +34,9 @@ end
 function Tensor:flatten(first)
   if not first then return reshape(self, {self:size()}) end
   local shape = self:shape()
-  for dim = #shape, native.dimension(self, first) + 1, -1 do shape[dim - 1], shape[dim] = shape[dim - 1] * shape[dim], nil end
+  for dim = #shape, native.dimension(self, first) + 1, -1 do
+    shape[dim - 1], shape[dim] = shape[dim - 1] * shape[dim], nil
+  end
   return reshape(self, shape)
 end
 

@@ -76,7 +76,9 @@ end
 function checkpoint.read(folder)
   local path = checkpoint.paths(folder)
   local content = FORMAT:read(path)
-  if content.digest ~= state_digest(content) then failure.raise("%s: the file is damaged: its weights fail their checksum", path) end
+  if content.digest ~= state_digest(content) then
+    failure.raise("%s: the file is damaged: its weights fail their checksum", path)
+  end
   return content
 end
 

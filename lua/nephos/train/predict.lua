@@ -19,7 +19,8 @@ return function(model, count, batch, input)
     local inner <close> = native.scope()
     local output = autograd.no_grad(function() return model(input(first, last)) end)
     for name, values in pairs(native.is_tensor(output) and {output} or output) do
-      outputs[name] = outputs[name] or inner:keep(tensor.zeros({count, table.unpack(values:shape(), 2)}, {dtype = values:dtype()}))
+      outputs[name] = outputs[name]
+        or inner:keep(tensor.zeros({count, table.unpack(values:shape(), 2)}, {dtype = values:dtype()}))
       outputs[name]:slice(1, first, last):set(values)
     end
   end

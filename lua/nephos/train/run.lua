@@ -35,17 +35,23 @@ local tensor = require "nephos.tensor"
 local Run = {}
 Run.__index = Run
 
+local DEFAULTS = {folder = false, model = false, optimizer = false, samples = false, batch = 128, epochs = false,
+  steps = false, seed = 0, settings = {}, notes = {}, force = false, quiet = false}
+
 ---@param run nephos.Run
 local function resume(run)
   local _ <close> = native.scope()
   local stored = checkpoint.read(run.folder)
   local differences = stored_format.differences(stored.settings, run.settings)
-  if not differences and stored.steps > run.planned_steps then differences = ("it has trained for longer, %d epochs"):format(stored.epochs) end
+  if not differences and stored.steps > run.planned_steps then
+    differences = ("it has trained for longer, %d epochs"):format(stored.epochs)
+  end
   if not differences and stored.steps < run.planned_steps and stored.steps % (run.samples // run.batch) ~= 0 then
     differences = "it ended partway through an epoch"
   end
   if differences then
-    failure.raise("%s holds another run (%s); choose another folder, or add --force to replace it", run.folder, differences)
+    failure.raise("%s holds another run (%s); choose another folder, or add --force to replace it", run.folder,
+      differences)
   end
   run.model:load_state(stored.model)
   run.optimizer:load_state(stored.optimizer)
@@ -58,8 +64,7 @@ end
 ---@param options nephos.RunOptions
 ---@return nephos.Run run to be held with `<close>`
 local function start(options)
-  local run = setmetatable(check.options(options, {folder = false, model = false, optimizer = false, samples = false,
-    batch = 128, epochs = false, steps = false, seed = 0, settings = {}, notes = {}, force = false, quiet = false}), Run)
+  local run = setmetatable(check.options(options, DEFAULTS), Run)
   local samples = check.integer(run.samples, "samples", 1)
   run.batch = math.min(check.integer(run.batch, "batch", 1), samples)
   local steps_an_epoch = samples // run.batch
@@ -81,7 +86,9 @@ local function start(options)
   if resuming then resume(run) end
   run.resumed_at = run.step
   run.bar = progress.start("Training", run.planned_steps, {quiet = run.quiet, done = run.step})
-  if resuming and run.step < run.planned_steps then run.bar:say("Resuming after epoch %d of %d", run.epoch, run.epochs) end
+  if resuming and run.step < run.planned_steps then
+    run.bar:say("Resuming after epoch %d of %d", run.epoch, run.epochs)
+  end
   return run
 end
 
@@ -107,7 +114,8 @@ local function finish_epoch(run, steps, seconds)
   end
   checkpoint.write(run.folder, {settings = run.settings, notes = run.notes, epochs = run.epoch, steps = run.step,
     planned_steps = run.planned_steps, history = history, model = state, optimizer = run.optimizer:state()})
-  run.bar:say("Epoch %d of %d: loss %.3f, %s, %s", run.epoch, run.epochs, row.loss, progress.duration(seconds), run.bar:time_left())
+  run.bar:say("Epoch %d of %d: loss %.3f, %s, %s", run.epoch, run.epochs, row.loss, progress.duration(seconds),
+    run.bar:time_left())
 end
 
 ---@class nephos.Epoch
@@ -141,11 +149,14 @@ end
 function Run:record(loss, terms)
   local value = loss:item()
   if value - value ~= 0 then
-    failure.raise("training diverged at step %d: the loss is not finite; lower the learning rate, or check the loss", self.step + 1)
+    failure.raise("training diverged at step %d: the loss is not finite; lower the learning rate, or check the loss",
+      self.step + 1)
   end
   for name, term in pairs(terms or {}) do
     check.that(name ~= "epoch" and name ~= "steps" and name ~= "seconds", "a term of the loss cannot be named %s", name)
-    if name ~= "loss" then self.sums[name] = (self.sums[name] or 0) + (type(term) == "number" and term or term:item()) end
+    if name ~= "loss" then
+      self.sums[name] = (self.sums[name] or 0) + (type(term) == "number" and term or term:item())
+    end
   end
   self.sums.loss, self.step = (self.sums.loss or 0) + value, self.step + 1
   self.bar:advance(1, ("loss %.3f"):format(value))

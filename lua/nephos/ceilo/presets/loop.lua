@@ -17,7 +17,9 @@ return function(self, run, data)
     for number, rows in ipairs(batches) do
       if self.prepare and (number - 1) % round == 0 then
         local coming = {}
-        for i = number, math.min(number + round - 1, #batches) do table.move(batches[i], 1, run.batch, #coming + 1, coming) end
+        for i = number, math.min(number + round - 1, #batches) do
+          table.move(batches[i], 1, run.batch, #coming + 1, coming)
+        end
         self:prepare(model, block.slices(data, coming))
       end
 

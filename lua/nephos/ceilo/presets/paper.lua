@@ -10,7 +10,8 @@ local SIDE = 224
 
 ---@class nephos.PaperPreset: nephos.Experiment
 local paper = {
-  settings = {image = "picture", clusters = 128, epochs = 160, window_shift = 0.1, location_shift = 0.05, month_chance = 0.25},
+  settings = {image = "picture", clusters = 128, epochs = 160, window_shift = 0.1, location_shift = 0.05,
+    month_chance = 0.25},
 }
 
 local Encoder = nn.Module:extend("PaperEncoder")
@@ -22,7 +23,8 @@ function Encoder:init()
 end
 
 function Encoder:forward(input)
-  return tensor.cat({self.image(input.images), self.location(input.location), self.daytime(input.daytime), self.month(input.month)}, 2)
+  local seen = self.image(input.images)
+  return tensor.cat({seen, self.location(input.location), self.daytime(input.daytime), self.month(input.month)}, 2)
 end
 
 function paper:model()
@@ -40,7 +42,8 @@ local function sample_of(slice, region)
   return {
     image = slice.image, left = slice.first - 1, right = slice.last,
     month = tonumber(os.date("!%m", slice.start)),
-    location = {normalised(slice.day.longitude, region[1], region[2]), normalised(slice.day.latitude, region[3], region[4])},
+    location = {normalised(slice.day.longitude, region[1], region[2]),
+      normalised(slice.day.latitude, region[3], region[4])},
   }
 end
 
@@ -49,7 +52,9 @@ local function augmented(sample, settings, stream)
   sample.left = math.max(sample.left + stream:uniform(-reach, reach), 0)
   sample.right = math.min(sample.right + stream:uniform(-reach, reach), grid.MINUTES)
   for axis = 1, 2 do sample.location[axis] = sample.location[axis] + stream:uniform(-shift, shift) end
-  if stream:chance(settings.month_chance) then sample.month = (sample.month - 1 + (stream:chance(0.5) and 1 or -1)) % 12 + 1 end
+  if stream:chance(settings.month_chance) then
+    sample.month = (sample.month - 1 + (stream:chance(0.5) and 1 or -1)) % 12 + 1
+  end
   return sample
 end
 
@@ -82,7 +87,8 @@ function paper:views(slices, epoch_random)
   local samples = {}
   for i, slice in ipairs(slices) do
     samples[i] = sample_of(slice, self.settings.region)
-    samples[#slices + i] = augmented(sample_of(slice, self.settings.region), self.settings, epoch_random:fork(slice.key))
+    local stream = epoch_random:fork(slice.key)
+    samples[#slices + i] = augmented(sample_of(slice, self.settings.region), self.settings, stream)
   end
   return encode(self, slices[1].block.picture, samples)
 end

@@ -20,7 +20,8 @@ end
 local function firmware_of(file)
   local version = file.attributes.software_version
   if type(version) == "number" then return ("%.3f"):format(version / 1000) end
-  return (fields.text(file, "software_version") or fields.text(file, "firmware_version") or ""):match("^%S+%s+%S+%s+(%S+)")
+  local text = fields.text(file, "software_version") or fields.text(file, "firmware_version")
+  return text and text:match("^%S+%s+%S+%s+(%S+)")
 end
 
 ---@param file nephos.NetcdfFile
@@ -30,7 +31,7 @@ function reader.header(file)
     failure.raise("this CHM15k file was rewritten with beta_raw in other units, whose calibration is unknown")
   end
   if not calibrated and (tonumber(firmware) or 0) < FIRST_RANGE_CORRECTED_FIRMWARE then
-    failure.raise("CHM15k firmware before %s stores a signal-to-noise ratio, which Nephos cannot convert, and this is %s",
+    failure.raise("CHM15k firmware before %s stores a signal-to-noise ratio, which Nephos cannot read; this is %s",
       FIRST_RANGE_CORRECTED_FIRMWARE, firmware or "unknown")
   end
   local serial = fields.text(file, "device_name") or fields.text(file, "source")
@@ -54,7 +55,8 @@ end
 function reader.profiles(file, header)
   local tilt = fields.number(file, "zenith", 180) or 0
   if math.abs(tilt) > 80 then failure.raise("the instrument points %g degrees from the vertical", tilt) end
-  local beta = file:read(file:has("beta_att") and "beta_att" or "beta_raw", {dtype = "float32", dimensions = {"time", "range"}})
+  local beta = file:read(file:has("beta_att") and "beta_att" or "beta_raw",
+    {dtype = "float32", dimensions = {"time", "range"}})
   return file:read("range", {units = "m"}) * math.cos(math.rad(tilt)), beta * header.calibration
 end
 

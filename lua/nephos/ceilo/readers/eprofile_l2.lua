@@ -14,7 +14,8 @@ end
 
 ---@param file nephos.NetcdfFile
 function reader.header(file)
-  local site = fields.text(file, "wigos_station_id") or fields.text(file, "wmo_id") or fields.text(file, "site_location")
+  local site = fields.text(file, "wigos_station_id") or fields.text(file, "wmo_id")
+    or fields.text(file, "site_location")
   if not site then failure.raise("it names no station: it has no wigos_station_id") end
   local letter = fields.text(file, "instrument_id")
   local time = file:read("time", {units = fields.UNIX_SECONDS}):round()

@@ -1,6 +1,7 @@
 -- Tells a file's format from its content, and does what all formats share: ordering profiles and bounding their times.
 local check = require "nephos.check"
 local failure = require "nephos.failure"
+local intervals = require "nephos.ceilo.intervals"
 local native = require "nephos.native"
 local netcdf = require "nephos.netcdf"
 local tensor = require "nephos.tensor"
@@ -39,8 +40,7 @@ local EARLIEST, LATEST, LONGEST_AVERAGE = 86400, 7258118400, 3600 -- 1970-01-02,
 local function usable_rows(time)
   local rows = (time:ge(EARLIEST) & time:lt(LATEST)):nonzero()
   if #rows == 0 then failure.raise("it has no profile with a valid time") end
-  local sorted, order = time:gather(1, rows):sort()
-  return rows:gather(1, order):masked_select(tensor.cat{tensor.tensor{true}, sorted:diff():gt(0)})
+  return rows:gather(1, (select(2, intervals.distinct(time:gather(1, rows)))))
 end
 
 ---@param time nephos.Tensor
@@ -53,7 +53,7 @@ local function interval_starts(time, stated, usual)
   local seconds = #steps > 0 and steps:median():item() or usual
   if seconds > LONGEST_AVERAGE or #steps < 3 and seconds > usual then seconds = usual end
   local start = time - (stated and tensor.where(stated:gt(0) & stated:le(LONGEST_AVERAGE), stated, seconds) or seconds)
-  return start:maximum(tensor.cat{start:slice(1, 1, 1), time:slice(1, 1, #time - 1)})
+  return intervals.without_overlap(start, time)
 end
 
 ---@param height nephos.Tensor
@@ -79,12 +79,15 @@ local function read(path, with_profiles)
   local result = reader.header(file)
   if result.time:rank() ~= 1 then failure.raise("its time is not a list of stamps") end
   local stored_count, rows, stated = #result.time, usable_rows(result.time), result.seconds
-  stated = stated and (stated:size() == 1 or stated:size() == stored_count) and stated:flatten():expand(stored_count):gather(1, rows)
+  stated = stated and (stated:size() == 1 or stated:size() == stored_count)
+    and stated:flatten():expand(stored_count):gather(1, rows)
   result.format, result.seconds, result.time = reader.name, nil, scope:keep(result.time:gather(1, rows))
   result.start = scope:keep(interval_starts(result.time, stated, reader.usual_seconds))
   if with_profiles then
     local height, beta = ascending_gates(reader.profiles(file, result))
-    if beta:size(1) ~= stored_count or beta:size(2) ~= #height then failure.raise("its backscatter does not match its axes") end
+    if beta:size(1) ~= stored_count or beta:size(2) ~= #height then
+      failure.raise("its backscatter does not match its axes")
+    end
     if not rows:equal(tensor.range(1, stored_count)) then beta = beta:gather(1, rows) end
     result.height, result.beta = scope:keep(height:contiguous(), beta:contiguous())
   end
