@@ -111,7 +111,7 @@ static int64_t sift_row(const PixelGraph *graph, int64_t y, const Row *rows, int
 }
 
 // `memory` holds three rows and the verdicts: 3 x 4 x 12 + 4 bytes for each of `pitch` columns.
-enum { BYTES_A_COLUMN = 3 * DIRECTIONS * (sizeof(double) + sizeof(int32_t)) + sizeof(int32_t) };
+enum { BYTES_A_COLUMN = (sizeof(double) + sizeof(int32_t)) * DIRECTIONS * 3 + sizeof(int32_t) };
 
 static int64_t sift_rows(const PixelGraph *graph, int64_t begin, int64_t end, int64_t pitch, void *memory,
                          Keyed *kept) {

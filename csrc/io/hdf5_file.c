@@ -93,11 +93,16 @@ static hid_t new_type(DType dtype) {
     H5Tset_size(type, 2);
     return type;
   }
-  const hid_t natives[DTYPE_COUNT] = {
-      [UINT8] = H5T_NATIVE_UINT8,   [INT8] = H5T_NATIVE_INT8,     [UINT16] = H5T_NATIVE_UINT16,
-      [INT16] = H5T_NATIVE_INT16,   [INT32] = H5T_NATIVE_INT32,   [INT64] = H5T_NATIVE_INT64,
-      [FLOAT32] = H5T_NATIVE_FLOAT, [FLOAT64] = H5T_NATIVE_DOUBLE};
-  return H5Tcopy(natives[dtype]);
+  switch (dtype) {
+  case UINT8: return H5Tcopy(H5T_NATIVE_UINT8);
+  case INT8: return H5Tcopy(H5T_NATIVE_INT8);
+  case UINT16: return H5Tcopy(H5T_NATIVE_UINT16);
+  case INT16: return H5Tcopy(H5T_NATIVE_INT16);
+  case INT32: return H5Tcopy(H5T_NATIVE_INT32);
+  case INT64: return H5Tcopy(H5T_NATIVE_INT64);
+  case FLOAT32: return H5Tcopy(H5T_NATIVE_FLOAT);
+  default: return H5Tcopy(H5T_NATIVE_DOUBLE);
+  }
 }
 
 static hid_t new_string_type(size_t size, H5T_cset_t encoding) {

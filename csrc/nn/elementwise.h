@@ -34,8 +34,8 @@ INLINE double modulo_real(double a, double b) {
   X(OP_NEG, "neg", 1, -a) \
   X(OP_ABS, "abs", 1, a <= 0 ? 0 - a : a) \
   X(OP_SIGN, "sign", 1, a > 0 ? 1 : a < 0 ? -1 : a) \
-  X(OP_MINIMUM, "minimum", 2, (a < b) | (a != a) ? a : b) \
-  X(OP_MAXIMUM, "maximum", 2, (a > b) | (a != a) ? a : b) \
+  X(OP_MINIMUM, "minimum", 2, ((a < b) | (a != a)) ? a : b) \
+  X(OP_MAXIMUM, "maximum", 2, ((a > b) | (a != a)) ? a : b) \
   X(OP_CLAMP, "clamp", 3, a < b ? b : a > c ? c : a) \
   X(OP_WHERE, "where", 3, a != 0 ? b : c) \
   X(OP_WHERE_POSITIVE, "where_positive", 3, a > 0 ? b : c)

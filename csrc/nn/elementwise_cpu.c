@@ -75,7 +75,7 @@ static void copy_span(const Walk *source, const Walk *out, int64_t begin, int64_
   }
 
 static void map(Op op, DType working, const Tensor *operands, Tensor *out) {
-  Walk walks[MAX_OPERANDS];
+  Walk walks[MAX_OPERANDS] = {0};
   for (int i = 0; i < op_info[op].operands; i++) walks[i] = walk_over(&operands[i]);
   const Walk target = walk_over(out);
   const int64_t count = tensor_count(out);

@@ -26,8 +26,8 @@ enum { PIECE = 1 << 15 };
     switch (reduction) {                                                                                         \
     case REDUCE_SUM: ACROSS(total + x);                                                                          \
     case REDUCE_PROD: ACROSS(total *x);                                                                          \
-    case REDUCE_MAX: ACROSS((x > total) | (x != x) ? x : total);                                                 \
-    default: ACROSS((x < total) | (x != x) ? x : total);                                                         \
+    case REDUCE_MAX: ACROSS(((x > total) | (x != x)) ? x : total);                                               \
+    default: ACROSS(((x < total) | (x != x)) ? x : total);                                                       \
     }                                                                                                            \
   }                                                                                                              \
   static void choose(bool largest, const void *from, int64_t count, void *into, int64_t width, int64_t position, \

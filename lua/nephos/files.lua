@@ -97,12 +97,12 @@ end
 
 ---Makes a folder if need be, and keeps other runs out of it until the result is closed.
 ---@param folder string
----@return userdata lock
+---@return table lock
 function files.lock_folder(folder)
   files.make_folder(folder)
   local lock = native.lock(folder)
   if not lock then failure.raise("another run is writing to %s; wait for it, or choose another folder", folder) end
-  return lock --[[@as userdata]]
+  return lock --[[@as table]]
 end
 
 ---Deletes what killed runs left half written. The folder must be locked.

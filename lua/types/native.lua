@@ -131,7 +131,7 @@
 ---@field process_id fun(): integer
 ---@field real_path fun(path: string): string?, string?
 ---@field sync fun(path: string): boolean?, string?
----@field lock fun(path: string): userdata?
+---@field lock fun(path: string): table?
 ---@field sha256 fun(bytes: string): string
 ---@field base64 fun(bytes: string): string
 local native = {}

@@ -6,6 +6,8 @@ local tensor = require "nephos.tensor"
 
 local day = {}
 
+local UNKNOWN = 0 / 0
+
 ---@class nephos.DayFacts
 ---@field station string
 ---@field midnight integer Unix seconds
@@ -84,7 +86,7 @@ function day.from_files(files, midnight, limits)
   scope:keep(picture, screened, descriptors, measured)
   local facts = {station = file.station, midnight = midnight, minutes = measured:sum():item()}
   for _, name in ipairs{"latitude", "longitude", "altitude", "calibration"} do
-    facts[name] = (file[name] or 0 / 0) + 0.0
+    facts[name] = (file[name] or UNKNOWN) + 0.0
   end
   for _, name in ipairs{"instrument", "serial", "firmware"} do facts[name] = file[name] or "" end
   return {facts = facts, picture = picture, screened = screened, descriptors = descriptors, measured = measured}

@@ -21,6 +21,7 @@ return function(inputs, given)
   run_folder.check(folder, resolved.force)
   assignments.check_features_path(resolved.features, resolved.force, paths.model)
 
+  ---@type table
   local summary = slice(inputs, {output = paths.slices, limits = resolved.limits, colours = resolved.colours,
     force = resolved.force, quiet = resolved.quiet}, folder)
   for name, value in pairs(training.run(chosen, paths.slices, resolved)) do summary[name] = value end

@@ -3,7 +3,7 @@ local nn = require "nephos.nn"
 
 ---An encoder with the two heads of Contrastive Clustering (Li et al., 2021).
 ---@class nephos.ContrastiveClustering: nephos.Module
----@overload fun(encoder: nephos.Module, options: table): nephos.ContrastiveClustering
+---@overload fun(input: any): nephos.ClusteringOutput
 local ContrastiveClustering = nn.Module:extend("ContrastiveClustering")
 
 ---@param encoder nephos.Module|{features: integer} gives batch x `encoder.features`
@@ -33,4 +33,5 @@ function ContrastiveClustering:forward(input)
   }
 end
 
-return ContrastiveClustering
+---@alias nephos.NewContrastiveClustering fun(encoder: nephos.Module, options: table): nephos.ContrastiveClustering
+return ContrastiveClustering --[[@as nephos.NewContrastiveClustering]]

@@ -3,7 +3,7 @@ local nn = require "nephos.nn"
 
 ---The basic block of He et al. (2016).
 ---@class nephos.ResidualBlock: nephos.Module
----@overload fun(channels: integer, filters: integer, stride?: nephos.Pair): nephos.ResidualBlock
+---@overload fun(x: nephos.Tensor): nephos.Tensor
 local ResidualBlock = nn.Module:extend("ResidualBlock")
 
 ---@param channels integer
@@ -25,4 +25,5 @@ function ResidualBlock:forward(x)
   return scope:keep(self.second(self.first(x), self.shortcut and self.shortcut(x) or x))
 end
 
-return ResidualBlock
+---@alias nephos.NewResidualBlock fun(channels: integer, filters: integer, stride?: nephos.Pair): nephos.ResidualBlock
+return ResidualBlock --[[@as nephos.NewResidualBlock]]

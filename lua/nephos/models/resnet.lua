@@ -5,7 +5,7 @@ local nn = require "nephos.nn"
 
 ---ResNet (He et al., 2016) without its classifier: images of any size to 512 features.
 ---@class nephos.ResNet: nephos.Module
----@overload fun(depths: integer[], options?: {channels?: integer}): nephos.ResNet
+---@overload fun(x: nephos.Tensor): nephos.Tensor
 local ResNet = nn.Module:extend("ResNet")
 
 ---@param depths integer[] blocks in each stage
@@ -38,4 +38,5 @@ function ResNet:forward(images)
   return scope:keep(x:mean{2, 3})
 end
 
-return ResNet
+---@alias nephos.NewResNet fun(depths: integer[], options?: {channels?: integer}): nephos.ResNet
+return ResNet --[[@as nephos.NewResNet]]

@@ -5,13 +5,14 @@ local nn = require "nephos.nn"
 
 ---A stem and residual blocks that each halve the image. It pools across only, so its features remember height.
 ---@class nephos.SmallNet: nephos.Module
----@overload fun(options?: table): nephos.SmallNet
+---@overload fun(x: nephos.Tensor): nephos.Tensor
 local SmallNet = nn.Module:extend("SmallNet")
 
 ---@param options? {channels?: integer, height?: integer, widths?: integer[]} 1, 64 and {16, 24, 48, 128}
 function SmallNet:init(options)
   local settings = check.options(options, {channels = 1, height = 64, widths = {16, 24, 48, 128}})
   local widths, rows = settings.widths, check.integer(settings.height, "height", 1)
+  ---@type nephos.Module[]
   self.layers = {nn.ConvNorm(settings.channels, widths[1], 3)}
   for i = 2, #widths do self.layers[i], rows = ResidualBlock(widths[i - 1], widths[i], 2), (rows + 1) // 2 end
   self.features = rows * widths[#widths]
@@ -26,4 +27,5 @@ function SmallNet:forward(images)
   return scope:keep(x:mean(3):flatten(2))
 end
 
-return SmallNet
+---@alias nephos.NewSmallNet fun(options?: table): nephos.SmallNet
+return SmallNet --[[@as nephos.NewSmallNet]]

@@ -90,7 +90,7 @@ local function batch_norm(x, weight, bias, options)
 end
 
 ---@class nephos.BatchNorm: nephos.Module
----@overload fun(channels: integer, options?: table): nephos.BatchNorm
+---@overload fun(x: nephos.Tensor, residual?: nephos.Tensor): nephos.Tensor
 local BatchNorm = Module:extend("BatchNorm")
 
 ---@param channels integer
@@ -111,4 +111,5 @@ function BatchNorm:forward(x, residual)
     residual = residual})
 end
 
-return {BatchNorm = BatchNorm, batch_norm = batch_norm}
+---@alias nephos.NewBatchNorm fun(channels: integer, options?: table): nephos.BatchNorm
+return {BatchNorm = BatchNorm --[[@as nephos.NewBatchNorm]], batch_norm = batch_norm}

@@ -38,7 +38,7 @@ local function conv2d(x, weight, options)
 end
 
 ---@class nephos.Conv2d: nephos.Module
----@overload fun(channels: integer, filters: integer, size: nephos.Pair, options?: table): nephos.Conv2d
+---@overload fun(x: nephos.Tensor): nephos.Tensor
 local Conv2d = Module:extend("Conv2d")
 
 ---Weights start as He et al. (2015) advise for ReLU, scaled by fan-out.
@@ -67,4 +67,5 @@ function Conv2d:forward(x)
     {stride = self.stride, padding = self.padding, dilation = self.dilation, groups = self.groups, bias = self.bias})
 end
 
-return {Conv2d = Conv2d, conv2d = conv2d}
+---@alias nephos.NewConv2d fun(channels: integer, filters: integer, size: nephos.Pair, options?: table): nephos.Conv2d
+return {Conv2d = Conv2d --[[@as nephos.NewConv2d]], conv2d = conv2d}

@@ -6,7 +6,7 @@ local native = require "nephos.native"
 
 ---Convolution, batch norm, an optional residual and an activation. It pads so that only the stride changes the size.
 ---@class nephos.ConvNorm: nephos.Module
----@overload fun(channels: integer, filters: integer, size: integer, options?: table): nephos.ConvNorm
+---@overload fun(x: nephos.Tensor, residual?: nephos.Tensor): nephos.Tensor
 local ConvNorm = Module:extend("ConvNorm")
 
 ---@param channels integer
@@ -28,4 +28,5 @@ function ConvNorm:forward(x, residual)
   return scope:keep(self.norm(self.conv(x), residual))
 end
 
-return ConvNorm
+---@alias nephos.NewConvNorm fun(channels: integer, filters: integer, size: integer, options?: table): nephos.ConvNorm
+return ConvNorm --[[@as nephos.NewConvNorm]]

@@ -16,7 +16,7 @@ local function linear(x, weight, bias)
 end
 
 ---@class nephos.Linear: nephos.Module
----@overload fun(inputs: integer, outputs: integer, options?: {bias?: boolean}): nephos.Linear
+---@overload fun(x: nephos.Tensor): nephos.Tensor
 local Linear = Module:extend("Linear")
 
 ---@param inputs integer
@@ -36,4 +36,5 @@ function Linear:forward(x)
   return linear(x, self.weight, self.bias)
 end
 
-return {Linear = Linear, linear = linear}
+---@alias nephos.NewLinear fun(inputs: integer, outputs: integer, options?: {bias?: boolean}): nephos.Linear
+return {Linear = Linear --[[@as nephos.NewLinear]], linear = linear}

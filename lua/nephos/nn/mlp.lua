@@ -4,7 +4,7 @@ local check = require "nephos.check"
 
 ---Linear layers with ReLU between them.
 ---@class nephos.MLP: nephos.Module
----@overload fun(widths: integer[]): nephos.MLP
+---@overload fun(x: nephos.Tensor): nephos.Tensor
 local MLP = Module:extend("MLP")
 
 ---@param widths integer[] the input's, then each layer's
@@ -20,4 +20,5 @@ function MLP:forward(x)
   return x
 end
 
-return MLP
+---@alias nephos.NewMLP fun(widths: integer[]): nephos.MLP
+return MLP --[[@as nephos.NewMLP]]

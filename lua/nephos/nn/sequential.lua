@@ -3,7 +3,7 @@ local check = require "nephos.check"
 
 ---Runs modules, and plain functions, one after another.
 ---@class nephos.Sequential: nephos.Module
----@overload fun(layers: (nephos.Module|function)[]): nephos.Sequential
+---@overload fun(x: nephos.Tensor): nephos.Tensor
 local Sequential = Module:extend("Sequential")
 
 ---@param layers (nephos.Module|function)[]
@@ -18,4 +18,5 @@ function Sequential:forward(x)
   return x
 end
 
-return Sequential
+---@alias nephos.NewSequential fun(layers: (nephos.Module|function)[]): nephos.Sequential
+return Sequential --[[@as nephos.NewSequential]]

@@ -63,7 +63,7 @@ end
 ---@param options? nephos.TensorOptions
 ---@return nephos.Tensor
 function create.range(first, last, step, options)
-  if type(step) == "table" then step, options = 1, step end
+  if type(step) == "table" then return create.range(first, last, 1, step) end
   step = check.number(step or 1, "step")
   check.that(step ~= 0, "a range's step cannot be 0")
   local whole = math.type(check.number(first, "first") + check.number(last, "last") + step) == "integer"

@@ -17,7 +17,9 @@ local Tensor = require "nephos.tensor.class"
 local function resolve(x, dims)
   local chosen = {}
   for dim = 1, dims == nil and x:rank() or 0 do chosen[dim] = dim end
-  for i, dim in ipairs(type(dims) == "table" and dims or {dims}) do chosen[i] = native.dimension(x, dim) end
+  ---@type any[]
+  local listed = type(dims) == "table" and dims or {dims}
+  for i, dim in ipairs(listed) do chosen[i] = native.dimension(x, dim) end
   check.that(#chosen > 0 or dims == nil,
     "expected a dimension or a list of them; options come second, as in sum(nil, {})")
   table.sort(chosen)

@@ -154,9 +154,8 @@ function Run:record(loss, terms)
   end
   for name, term in pairs(terms or {}) do
     check.that(name ~= "epoch" and name ~= "steps" and name ~= "seconds", "a term of the loss cannot be named %s", name)
-    if name ~= "loss" then
-      self.sums[name] = (self.sums[name] or 0) + (type(term) == "number" and term or term:item())
-    end
+    if type(term) ~= "number" then term = term:item() end
+    if name ~= "loss" then self.sums[name] = (self.sums[name] or 0) + term end
   end
   self.sums.loss, self.step = (self.sums.loss or 0) + value, self.step + 1
   self.bar:advance(1, ("loss %.3f"):format(value))

@@ -10,7 +10,8 @@ local MOST_PREPARED = 8192
 ---@param run nephos.Run
 ---@param data nephos.Block
 return function(self, run, data)
-  local model, optimizer = run.model:train{views = 2}, run.optimizer
+  local model, optimizer = run.model, run.optimizer
+  model:train{views = 2}
   for epoch in run:each_epoch() do
     local batches = epoch.batches
     local round = math.ceil(#batches / math.ceil(#batches * run.batch / MOST_PREPARED))

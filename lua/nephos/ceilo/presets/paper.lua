@@ -14,6 +14,8 @@ local paper = {
     month_chance = 0.25},
 }
 
+---@class nephos.PaperEncoder: nephos.Module
+---@overload fun(): nephos.Module
 local Encoder = nn.Module:extend("PaperEncoder")
 
 function Encoder:init()

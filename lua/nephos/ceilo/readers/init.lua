@@ -82,7 +82,7 @@ local function read(path, with_profiles)
   stated = stated and (stated:size() == 1 or stated:size() == stored_count)
     and stated:flatten():expand(stored_count):gather(1, rows)
   result.format, result.seconds, result.time = reader.name, nil, scope:keep(result.time:gather(1, rows))
-  result.start = scope:keep(interval_starts(result.time, stated, reader.usual_seconds))
+  result.start = scope:keep(interval_starts(result.time, stated or nil, reader.usual_seconds))
   if with_profiles then
     local height, beta = ascending_gates(reader.profiles(file, result))
     if beta:size(1) ~= stored_count or beta:size(2) ~= #height then
