@@ -80,20 +80,17 @@ demo: deps
 	$(NEPHOS) ceilo synth -o $(BUILD)/demo/days --force
 	$(NEPHOS) ceilo run $(BUILD)/demo/days -o $(BUILD)/demo/clusters --clusters 8 --epochs 12 --force
 
-BUSTED = NEPHOS_COMMAND="$(abspath $(NEPHOS))" $(NEPHOS) lua spec/support/run.lua $(SPECS)
-
 test: deps
 	@$(MAKE) all
-	@$(BUSTED)
+	@NEPHOS_COMMAND="$(abspath $(NEPHOS))" $(NEPHOS) lua spec/support/run.lua $(SPECS)
 
-ifdef SANITIZE
-test-sanitized: all
-	@NEPHOS_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
-	  LSAN_OPTIONS=suppressions="$(CURDIR)/spec/support/library-leaks.txt":print_suppressions=0 $(BUSTED)
-else
+# The sanitizers' run time must load before the interpreter. LD_PRELOAD would also put it into gnuplot and the shell.
+LOADER = $(shell readelf --program-headers "$$(command -v $(LUA))" | sed -n 's/.*interpreter: \(.*\)]/\1/p')
+RUN_TIMES = $(shell $(CC) -print-file-name=libasan.so):$(shell $(CC) -print-file-name=libstdc++.so)
+
 test-sanitized: deps
-	@$(MAKE) test-sanitized SANITIZE=1 BUILD=$(BUILD)/sanitized
-endif
+	@LSAN_OPTIONS=suppressions="$(CURDIR)/spec/support/library-leaks.txt":print_suppressions=0 \
+	  $(MAKE) test SANITIZE=1 BUILD=$(BUILD)/sanitized LUA="$(LOADER) --preload $(RUN_TIMES) $$(command -v $(LUA))"
 
 C_FILES := $(wildcard csrc/*/*.[ch] csrc/*/*.inc)
 LANGUAGE_SERVER := $(BUILD)/tools/bin/lua-language-server
