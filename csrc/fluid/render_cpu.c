@@ -1,7 +1,7 @@
 #include "fluid/lighting_cpu.h"
 
 // Rays cross clear air a brick of cells at a time.
-enum { BRICK = 4 };
+enum { BRICK_BITS = 2, BRICK = 1 << BRICK_BITS };
 
 static const float step_length = 0.5F;
 
@@ -55,8 +55,8 @@ static Samples samples_in_box(const Box *box, Vector eye, Vector direction) {
     origin[axis] = from[axis] - 0.5 - (double)box->corner[axis];
     const double low = 1 - origin[axis], high = (double)box->size[axis] - 2 - origin[axis];
     const double inverse = 1 / (fabsf(towards[axis]) > 1e-12F ? (double)towards[axis] : 1e-12);
-    enters = fmax(enters, MIN(low * inverse, high * inverse));
-    leaves = fmin(leaves, MAX(low * inverse, high * inverse));
+    enters = MAX(enters, MIN(low * inverse, high * inverse));
+    leaves = MIN(leaves, MAX(low * inverse, high * inverse));
   }
   Samples samples = {0};
   if (!(enters < leaves)) return samples;
@@ -89,7 +89,7 @@ static Collected march(const Cloud *cloud, Vector eye, Vector direction) {
     int count = 0;
     while (count < LANES && i < samples.count) {
       const Four place = samples.first + samples.step * (float)i;
-      const FourIntegers cell = __builtin_convertvector(place, FourIntegers), brick = cell / BRICK;
+      const FourIntegers cell = __builtin_convertvector(place, FourIntegers), brick = cell >> BRICK_BITS;
       if (!cloud->cloudy[(brick[AXIS_Z] * cloud->bricks[AXIS_Y] + brick[AXIS_Y]) * cloud->bricks[AXIS_X] +
                          brick[AXIS_X]]) {
         i += steps_out_of_brick(place, brick, samples.step);

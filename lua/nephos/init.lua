@@ -15,6 +15,7 @@ local tensor = require "nephos.tensor"
 ---@field hdf5 nephos.hdf5
 ---@field netcdf nephos.netcdf
 ---@field ceilo nephos.ceilo
+---@field cloud nephos.cloud
 local nephos = {
   version = require "nephos.version",
 

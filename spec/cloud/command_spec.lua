@@ -63,7 +63,7 @@ describe("nephos cloud", function()
     local _, _, finer = simulate("--controls", controls, "--size", "36,30,33")
     assert.near(128 / 1.5, finer.cell_size, 1e-9)
     assert.near(summary.steps * summary.time_step, finer.steps * finer.time_step, 1e-9)
-    assert_refused("confinement was 0.012, not 0.5", "--controls", controls, "--confinement", 0.5)
+    assert_refused("confinement was 0.015, not 0.5", "--controls", controls, "--confinement", 0.5)
     assert_refused("must keep its proportions", "--controls", controls, "--size", 32)
   end)
 

@@ -53,6 +53,8 @@ describe("a sounding", function()
     ["no header names the column temperature"] = "height,humidity\n0,70\n",
     ["no column of relative humidity"] = "height,temperature\n0,24\n3000,0\n",
     ["both 'T' and 'temp' are temperature"] = "height,T,temp,humidity\n0,24,24,70\n",
+    ["line 2 is the ground, and needs a humidity"] = HEADER .. "0,24,\n3000,0,20\n",
+    ["line 3 is the top, and needs a temperature"] = HEADER .. "0,24,70\n3000,,20\n",
     ["two or more rows"] = HEADER,
     ["save it as CSV in UTF-8"] = "\255\254h\0e\0",
   } do

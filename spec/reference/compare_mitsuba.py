@@ -1,13 +1,13 @@
 """Sets the ray marcher beside Mitsuba 3's path tracer on three clouds, and prints how they differ.
 
 Usage: compare_mitsuba.py NEPHOS PICTURE.png [SAMPLES]
+It needs mitsuba and netCDF4 from PyPI, and takes several minutes.
 """
 import json
 import pathlib
 import subprocess
 import sys
 import tempfile
-import time
 
 import mitsuba as mi
 import netCDF4
@@ -16,19 +16,21 @@ import numpy as np
 mi.set_variant("scalar_rgb")
 
 WIDTH, HEIGHT = 96, 72
+BLOCK = 6  # pixels a side over which the pictures are averaged before they are compared, to tame the noise
 FINER = 4  # Nephos renders this many times as fine, so that its pixels are averages as Mitsuba's are
 
-# None of these was used to fit the renderer's weights.
+# None of these was used to fit the renderer's weights. Mitsuba's time grows with the square of the optical depth.
 CASES = {
-    "side light": {"simulation": {"seed": 11}, "view": {}},
-    "against the sun": {"simulation": {"seed": 12}, "view": {"sun_azimuth": 165, "sun_elevation": 28}},
-    "young, from above": {"simulation": {"seed": 13, "steps": 105},
+    "side light": {"simulation": {"seed": 11}, "view": {"droplet_radius": 20}},
+    "against the sun": {"simulation": {"seed": 12},
+                        "view": {"sun_azimuth": 165, "sun_elevation": 28, "droplet_radius": 20}},
+    "young, from above": {"simulation": {"seed": 13, "steps": 110},
                           "view": {"azimuth": 70, "elevation": 35, "sun_azimuth": 20, "sun_elevation": 60}},
 }
 
 
-def coarsened(picture):
-    return picture.reshape(HEIGHT, FINER, WIDTH, FINER, -1).mean(axis=(1, 3))
+def coarsened(picture, by):
+    return picture.reshape(picture.shape[0] // by, by, picture.shape[1] // by, by, -1).mean(axis=(1, 3))
 
 
 def run_nephos(nephos, case):
@@ -76,19 +78,19 @@ def rms(values):
     return np.sqrt(np.mean(values ** 2))
 
 
-def main(nephos, picture, samples="256"):
+def main(nephos, picture, samples="96"):
     columns = []
-    print("| Cloud | Mean radiance over Mitsuba's | RMS difference | of which Mitsuba's noise | Mitsuba's time |")
+    print("| Cloud | Mean radiance over Mitsuba's | RMS difference | Mitsuba's own noise |")
     for name, case in CASES.items():
         scene = run_nephos(nephos, case)
-        loaded, began = mitsuba_scene(scene), time.perf_counter()
+        loaded = mitsuba_scene(scene)
         halves = [np.array(mi.render(loaded, spp=int(samples) // 2, seed=seed)) for seed in (1, 2)]
-        seconds = time.perf_counter() - began
-        ours, theirs = coarsened(scene["radiance"]), (halves[0] + halves[1]) / 2
-        cloud = coarsened(scene["transmittance"])[..., 0] < np.exp(-1)
-        mean = theirs[cloud].mean()
-        print(f"| {name} | {ours[cloud].mean() / mean:.2f} | {rms((ours - theirs)[cloud]) / mean:.0%} "
-              f"| {rms((halves[0] - halves[1])[cloud]) / 2 / mean:.0%} | {seconds:.0f} s |", flush=True)
+        ours, theirs = coarsened(scene["radiance"], FINER), (halves[0] + halves[1]) / 2
+        cloud = coarsened(scene["transmittance"], FINER * BLOCK)[..., 0] < np.exp(-1)
+        mean, own_mean, difference, noise = (
+            coarsened(values, BLOCK)[cloud] for values in (theirs, ours, ours - theirs, (halves[0] - halves[1]) / 2))
+        print(f"| {name} | {own_mean.mean() / mean.mean():.2f} | {rms(difference) / rms(mean):.0%} "
+              f"| {rms(noise) / rms(mean):.0%} |", flush=True)
         columns.append(np.concatenate([ours, theirs]))
     developed = np.sqrt(np.tanh(np.concatenate(columns, axis=1))).repeat(2, axis=0).repeat(2, axis=1)
     mi.Bitmap((developed * 255 + 0.5).astype(np.uint8)).write(picture)

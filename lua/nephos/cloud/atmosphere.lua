@@ -74,7 +74,7 @@ function atmosphere.paper(lid)
   return atmosphere.new{
     height = {0, lid},
     temperature = {fluid.FREEZING_POINT + 22.4, fluid.FREEZING_POINT + 17.6},
-    humidity = {0.70, 0.55},
+    humidity = {0.76, 0.88},
   }
 end
 

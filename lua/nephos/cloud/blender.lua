@@ -96,7 +96,7 @@ scene.cycles.samples = 64
 scene.cycles.max_bounces = scene.cycles.volume_bounces = 128
 scene.cycles.use_denoising = False  # Debian's Blender has no denoiser
 scene.view_settings.view_transform = "Standard"
-scene.view_settings.exposure = ${stops}
+scene.view_settings.exposure = ${exposure_stops} - 0.4  # this view clips the highlights that Nephos rolls off
 ]]
 
 ---@param value string|number|table
@@ -128,7 +128,7 @@ function blender.script(grid, options, volumes)
   values.picture_height = 2 * values.half_height
   values.farthest = 2 * (values.distance + grid:extent(1) + grid:extent(2) + grid:extent(3))
   values.sun, values.width, values.height = settings.sun, settings.width, settings.height
-  values.stops = math.log(math.max(settings.exposure, 1e-3), 2)
+  values.exposure_stops = math.log(math.max(settings.exposure, 1e-3), 2)
   return (SCRIPT:gsub("%${([%w_]+)}", function(name) return python(values[name]) end))
 end
 

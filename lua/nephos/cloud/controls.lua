@@ -104,6 +104,14 @@ function Controls.from_function(warming, grid, air_temperature, roughness)
     source = source}, Controls)
 end
 
+---Asks the heating function, if there is one, for a time that the simulation has reached.
+---@param time number
+function Controls:reach(time)
+  if not self.source or time <= self.time[#self.time] then return end
+  table.insert(self.ground_temperature, self.source(time))
+  table.insert(self.time, time)
+end
+
 ---@param map nephos.Tensor
 ---@param grid nephos.cloud.Grid
 ---@return nephos.Tensor
@@ -118,10 +126,6 @@ end
 ---@param air_temperature number
 ---@return nephos.Tensor? kelvin y x x and never negative; nil outside the controls' times
 function Controls:warming(time, grid, air_temperature)
-  if self.source and time > self.time[#self.time] then
-    table.insert(self.ground_temperature, self.source(time))
-    table.insert(self.time, time)
-  end
   if time < self.time[1] or time > self.time[#self.time] then return nil end
   local scope <close> = native.scope()
   local map = interpolate(self.time, self.ground_temperature, time)

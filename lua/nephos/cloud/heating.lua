@@ -24,7 +24,7 @@ local ROUGHNESS = 0.4
 ---@return nephos.Tensor factors around 1
 function heating.roughness(seed, amount)
   local scope <close> = native.scope()
-  local stream, noise = random.stream(seed, "roughness"), tensor.zeros{}
+  local stream, noise = random.stream(seed, "ground"), tensor.zeros{}
   for _, patches in ipairs{16, 32, 64} do noise = noise + image.resize(stream:randn{patches, patches}, 128, 128) end
   amount = check.number(amount or ROUGHNESS, "roughness", 0, 1)
   return scope:keep((1 + (noise - noise:mean()) / noise:std() * amount):relu())

@@ -2,10 +2,10 @@
 local Grid = require "nephos.cloud.grid"
 local check = require "nephos.check"
 local controls_file = require "nephos.cloud.controls_file"
+local digest_of = require "nephos.digest"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
 local heating = require "nephos.cloud.heating"
-local native = require "nephos.native"
 local settings = require "nephos.cloud.settings"
 local sounding = require "nephos.cloud.sounding"
 local stored_format = require "nephos.stored_format"
@@ -22,7 +22,7 @@ local function load_experiment(path)
   local source = files.read(path)
   local given = failure.unwrap(loadfile(path, "t"))()
   if type(given) ~= "table" then failure.raise("%s must return a table of a simulation's options", path) end
-  return given, given.processes and native.sha256(source):sub(1, 16) or "none"
+  return given, given.processes and digest_of(source):sub(1, 16) or "none"
 end
 
 ---@param given table

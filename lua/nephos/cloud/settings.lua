@@ -22,7 +22,7 @@ settings.DEFAULTS = {
   advection = "maccormack",
   velocity_advection = "maccormack",
   correction = 0.8,
-  confinement = 0.012,
+  confinement = 0.015,
   latent_heat = kernels.LATENT_HEAT,
   water_has_weight = true,
   vapour_per_kelvin = 0.9e-3,
@@ -37,13 +37,13 @@ settings.DEFAULTS = {
 ---@field atmosphere fun(lid: number): nephos.cloud.Atmosphere
 ---@field heating fun(seed: integer): nephos.cloud.Heating
 
-local PAPER_PEAK = 10
+local PAPER_PEAK = 8
 
 ---@type table<string, nephos.cloud.Preset>
 settings.PRESETS = {
   fast = {settings = {}, duration = 560, peak = 2.5, atmosphere = atmosphere.default, heating = heating.cumulus},
   paper = {
-    settings = {latent_heat = 0, water_has_weight = false},
+    settings = {latent_heat = 0, water_has_weight = false, vapour_per_kelvin = 1.3e-3},
     duration = 400,
     peak = PAPER_PEAK,
     atmosphere = atmosphere.paper,

@@ -175,11 +175,13 @@ end
 
 ---How far the ground is warmer than the air.
 ---@param scene? integer 1
----@param time? number now
+---@param time? number up to now; now
 ---@return nephos.Tensor? kelvin y x x; nil when nothing heats it
 function Simulation:warming(scene, time)
   local controls = self.controls[check.integer(scene or 1, "a scene", 1, self.scenes)]
-  return controls and controls:warming(time or self.time, self.grid, self.atmosphere.temperature[1]) or nil
+  if not controls then return nil end
+  controls:reach(self.time)
+  return controls:warming(time or self.time, self.grid, self.atmosphere.temperature[1])
 end
 
 ---The water that advection has made since the start, before any correction, as a share of all the water.

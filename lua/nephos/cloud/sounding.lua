@@ -70,6 +70,9 @@ local function read_column(sheet, name)
     if value then rows[#rows + 1], values[#values + 1], largest = index, value, math.max(largest, value) end
   end
   if #rows == 0 then return nil end
+  if rows[1] > 1 and not name:find("^wind") then
+    failure.raise("line %d is the ground, and needs a %s", sheet.rows[1].line, name)
+  end
   local spec, written = COLUMNS[name], sheet.units[name]
   local unit = spec.units[written] or written == "" and evident_unit(name, largest)
   if not unit then
@@ -107,7 +110,7 @@ local function read_heights(sheet)
   return heights
 end
 
----A value for every height. Gaps are filled linearly.
+---A value for every height. Gaps are filled linearly, and beyond the ends the nearest value holds.
 ---@param column nephos.cloud.SoundingColumn?
 ---@param heights number[]
 ---@return number[]?
@@ -185,14 +188,15 @@ function sounding.read(path)
     local sheet = csv_reader.read(path, COLUMNS)
     sheet:take_units_row()
     local heights = read_heights(sheet)
-    local temperature = filled(read_column(sheet, "temperature"), heights)
-    if not temperature then return failure.raise("its column of temperatures is empty") end
+    local highest = sheet.rows[#sheet.rows]
+    if not highest.cells.temperature then failure.raise("line %d is the top, and needs a temperature", highest.line) end
+    local temperature = filled(read_column(sheet, "temperature"), heights) --[[@as number[] ]]
     check_lapse(sheet, heights, temperature)
     local air = {height = {}, temperature = temperature, humidity = read_humidity(sheet, heights, temperature)}
     for level, height in ipairs(heights) do air.height[level] = height - heights[1] end
     air.wind_x, air.wind_y = read_wind(sheet, heights)
     local pressure = read_column(sheet, "pressure")
-    air.surface_pressure = pressure and pressure.rows[1] == 1 and pressure.values[1]
+    air.surface_pressure = pressure and pressure.values[1]
       or atmosphere.pressure_above(atmosphere.SEA_LEVEL_PRESSURE, heights[1], temperature[1])
     if air.surface_pressure < atmosphere.LOWEST_SURFACE_PRESSURE then
       failure.raise("the first row must be the ground, but its pressure is %.0f hPa", air.surface_pressure / 100)

@@ -4,7 +4,6 @@ local native = require "nephos.native"
 
 ---@class nephos.cloud.Watch
 ---@field package sim nephos.cloud.Simulation
----@field package warmest number kelvin above the air
 ---@field package last_cloudy? number seconds
 ---@field package edge? string the first that the cloud reached
 local Watch = {}
@@ -19,7 +18,7 @@ local INTERVAL = 16
 ---@param sim nephos.cloud.Simulation
 ---@return nephos.cloud.Watch
 function Watch.new(sim)
-  return setmetatable({sim = sim, warmest = 0}, Watch)
+  return setmetatable({sim = sim}, Watch)
 end
 
 ---@param largest nephos.Tensor one value for each cell along an axis
@@ -55,11 +54,19 @@ local function look(self)
 end
 
 function Watch:after_step()
-  local _ <close> = native.scope()
-  local sim = self.sim
-  local warming = sim:warming(1, sim.time - sim.time_step)
-  self.warmest = math.max(self.warmest, warming and warming:max():item() or 0)
-  if sim.steps_taken % math.ceil(INTERVAL / sim.time_step) == 0 then look(self) end
+  if self.sim.steps_taken % math.ceil(INTERVAL / self.sim.time_step) == 0 then look(self) end
+end
+
+---@param sim nephos.cloud.Simulation
+---@return number kelvin the most by which the ground has been warmer than the air
+local function warmest_ground(sim)
+  local warmest = 0
+  for step = 0, sim.steps_taken - 1 do
+    local _ <close> = native.scope()
+    local warming = sim:warming(1, step * sim.time_step)
+    warmest = math.max(warmest, warming and warming:max():item() or 0)
+  end
+  return warmest
 end
 
 ---@param self nephos.cloud.Watch
@@ -71,17 +78,18 @@ local function why_no_cloud(self)
       self.last_cloudy)
   end
   if sim.steps_taken == 0 then return "No cloud formed: no step was taken." end
-  if self.warmest < 0.01 then
+  local warmest = warmest_ground(sim)
+  if warmest < 0.01 then
     return ("No cloud formed: the ground was never warmer than the air above it (%.1f K)."):format(
       sim.atmosphere.temperature[1])
   end
   local _ <close> = native.scope()
   local _, risen = span(sim.fields.total_water[1]:max{2, 3} - sim.profiles.vapour,
-    self.warmest * sim.settings.vapour_per_kelvin / 20)
+    warmest * sim.settings.vapour_per_kelvin / 20)
   return ("No cloud formed: air from the ground (%.0f%% humidity, heated by up to %.1f K) condenses near %d m, and in "
     .. "%.0f s it rose to about %.0f m. Take more steps, heat more, or moisten the air."):format(
-    100 * sim.atmosphere.humidity[1], self.warmest,
-    atmosphere.condensation_level(sim.atmosphere, self.warmest / 2, self.warmest / 2 * sim.settings.vapour_per_kelvin),
+    100 * sim.atmosphere.humidity[1], warmest,
+    atmosphere.condensation_level(sim.atmosphere, warmest / 2, warmest / 2 * sim.settings.vapour_per_kelvin),
     sim.time, (risen or 0) * sim.grid.cell_size)
 end
 

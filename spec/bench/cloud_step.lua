@@ -1,0 +1,56 @@
+-- grow|step|picture CASE.h5 NX NY NZ
+-- `grow` saves a developed cloud and the step after it. The others time their work on that cloud.
+local nephos = require "nephos"
+
+local REPEATS = 9
+
+local task, path = arg[1], arg[2]
+local size = {tonumber(arg[3]), tonumber(arg[4]), tonumber(arg[5])}
+local sim <close> = nephos.cloud.Simulation{size = size}
+local developed = sim.steps * 6 // 7
+
+local function grow()
+  -- A large grid starts from the cloud of a smaller one, which takes a sixteenth of the time to grow.
+  local halved = size[1] > 128
+  local source = halved and nephos.cloud.Simulation{size = {size[1] // 2, size[2] // 2, size[3] // 2}} or sim
+  source:step(source.steps * 6 // 7)
+  if halved then
+    for name, field in pairs(sim.fields) do
+      local nx, ny, nz = table.unpack(source.grid.size)
+      field:reshape(nz, 2, ny, 2, nx, 2):set(source.fields[name]:reshape(nz, 1, ny, 1, nx, 1))
+    end
+    sim.steps_taken = developed - 5
+    sim:step(5)
+  end
+  local case = {state = {}, next_state = sim.fields, profiles = sim.profiles, warming = sim:warming(),
+    margin = nephos.tensor(sim.margin), numbers = {}}
+  for name, field in pairs(sim.fields) do case.state[name] = field:clone() end
+  for name, value in pairs(sim:describe()) do case.numbers[name] = type(value) == "number" and value or nil end
+  sim:step()
+  assert(nephos.hdf5.write(path, case))
+  return {courant = sim.fastest:item() * sim.time_step / sim.grid.cell_size}
+end
+
+local function timed(work)
+  for name, field in pairs(sim.fields) do
+    local saved <close> = assert(nephos.hdf5.read(path, {dataset = "state/" .. name}))
+    field:set(saved)
+  end
+  sim.steps_taken, sim.time = developed, developed * sim.time_step
+  work()
+  local seconds = {}
+  for i = 1, REPEATS do
+    local _ <close> = nephos.scope()
+    local began = nephos.clock()
+    work()
+    seconds[i] = nephos.clock() - began
+  end
+  return {seconds = seconds, peak = nephos.memory().process_peak}
+end
+
+local WORK = {
+  step = function() sim:step() end,
+  picture = function() nephos.cloud.picture(sim, {width = 224, height = 224}) end,
+}
+
+print(require("cjson").encode(task == "grow" and grow() or timed(WORK[task])))
