@@ -79,6 +79,7 @@ demo: deps
 	@$(MAKE) all
 	$(NEPHOS) ceilo synth -o $(BUILD)/demo/days --force
 	$(NEPHOS) ceilo run $(BUILD)/demo/days -o $(BUILD)/demo/clusters --clusters 8 --epochs 12 --force
+	$(NEPHOS) cloud simulate -o $(BUILD)/demo/cloud --force
 
 test: deps
 	@$(MAKE) all

@@ -99,25 +99,28 @@ describe("the cloud model", function()
   end)
 
   it("puts the cloud's base at the lifting condensation level", function()
-    local warming = nephos.zeros{2, 12, 12}
-    warming:slice(2, 4, 9):slice(3, 4, 9):set(1.5)
-    -- With this much vapour, heated air and the air that it mixes with condense at nearly one height.
-    local sim <close> = cloud.Simulation{size = 48, vapour_per_kelvin = 0.8e-3,
-      heating = {time = {0, 1000}, warming = warming}}
-    sim:step(110)
-    -- Bolton (1980), equation 21, for the heated air of the lowest level.
+    -- With this much vapour, air condenses at nearly one height however much it is heated or mixed.
+    local sim <close> = cloud.Simulation{size = 48, vapour_per_kelvin = 0.8e-3}
+    sim:step(95)
+    -- Bolton (1980), equation 21, for the lowest level's air with a typical 1.5 K of heating.
     local exner, vapour = sim.profiles.exner[1]:item(), sim.profiles.vapour[1]:item() + 1.5 * 0.8e-3
     local kelvin = sim.profiles.theta[1]:item() * exner + 1.5
     local hectopascals = sim.profiles.pressure[1]:item() / 100 * vapour / (0.622 + vapour)
     local condensing = 2840 / (3.5 * math.log(kelvin) - math.log(hectopascals) - 4.805) + 55
     local expected = sim.grid.cell_size / 2 + (kelvin - condensing) * flows.HEAT_CAPACITY / flows.GRAVITY
-    -- Cloud water grows linearly above the base, which places it between levels.
-    local column = sim:field("cloud_water"):max{2, 3}:totable()
-    local level = 1
-    while column[level] == 0 do level = level + 1 end
-    local base = (level - 0.5 - column[level] / (column[level + 1] - column[level])) * sim.grid.cell_size
+    -- In a column of rising air, cloud water grows linearly above the base, which places it between levels.
+    local bases, rising = {}, sim:field("w")[12]:flatten():totable()
+    for index, column in ipairs(sim:field("cloud_water"):flatten(2):transpose():totable()) do
+      local level = 1
+      while column[level] == 0 do level = level + 1 end
+      if rising[index] > 3 and level < 40 and column[level + 1] > column[level] then
+        table.insert(bases, level - 0.5 - column[level] / (column[level + 1] - column[level]))
+      end
+    end
+    assert.is_true(#bases > 30)
+    local base = nephos.tensor(bases):median():item() * sim.grid.cell_size
     flows.show("cloud base: %.0f m against %.0f m, in cells of %.0f m", base, expected, sim.grid.cell_size)
-    assert.near(expected, base, sim.grid.cell_size)
+    assert.near(expected, base, sim.grid.cell_size / 2)
   end)
 
   it("raises Grabowski and Clark's moist thermal as an anelastic model does", function()
