@@ -88,7 +88,9 @@ end
 ---@return nephos.cloud.Controls
 local function read_controls(file)
   local maps = file:read("ground_temperature", {dtype = "float32", units = "K", dimensions = {"time", "y", "x"}})
-  local time = file:read("time", {units = "s", dimensions = {"time"}})
+  local dated = tostring(file:describe("time").units):find(" since ")
+  local time = file:read("time", {units = dated and "seconds since 1970-01-01" or "s", dimensions = {"time"}})
+  if dated and time:size() > 0 then time = time - time[1] end
   return Controls.new(time:totable(), maps,
     file:has("roughness") and file:read("roughness", {dtype = "float32"}) or nil)
 end

@@ -24,7 +24,7 @@ local view = {}
 ---@field exposure? number
 
 view.DEFAULTS = {
-  width = 960, height = 720,
+  width = 800, height = 600,
   azimuth = 0, elevation = -10, field_of_view = 20, zoom = 1.15, target = {0.5, 0.5, 0.5},
   sun_azimuth = 62, sun_elevation = 44,
   sun = {5.2, 4.9, 4.4}, sky = {0.05, 0.15, 0.48}, horizon = {0.42, 0.58, 0.82}, ground = {0.12, 0.14, 0.14},
