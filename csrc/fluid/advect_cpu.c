@@ -107,8 +107,7 @@ INLINE Real wrapped(Real index, int64_t size) {
 }
 
 // For paths of any length from the register whose first cell is `cell`.
-static __attribute__((noinline)) void read_afar(const Layout *layout, const float *block, const int64_t *cell,
-                                                const Offset *whole_path, Surroundings *around) {
+INLINE Surroundings read_afar(const Layout *layout, const float *block, const int64_t *cell, const Offset *whole_path) {
   Offset path, shift, rest;
   for (int axis = 0; axis < AXES; axis++) {
     path.along[axis] = confined(whole_path->along[axis], splat(-longest_path), splat(longest_path));
@@ -121,61 +120,60 @@ static __attribute__((noinline)) void read_afar(const Layout *layout, const floa
     common[axis] = cell[axis] + (int64_t)shift.along[axis][LANES / 2];
     rest.along[axis] = path.along[axis] - shift.along[axis][LANES / 2];
   }
-  if (lanes_set(within_a_cell(&rest)) == ALL_LANES) {
-    *around = read_nearby(layout,
-                          block + wrap_index(common[AXIS_X], layout->nx) +
-                              wrap_index(common[AXIS_Y], layout->ny) * layout->stride[AXIS_Y] +
-                              common[AXIS_Z] * layout->stride[AXIS_Z],
-                          &rest);
-    return;
-  }
+  if (lanes_set(within_a_cell(&rest)) == ALL_LANES)
+    return read_nearby(layout,
+                       block + wrap_index(common[AXIS_X], layout->nx) +
+                           wrap_index(common[AXIS_Y], layout->ny) * layout->stride[AXIS_Y] +
+                           common[AXIS_Z] * layout->stride[AXIS_Z],
+                       &rest);
 
   const Real near[AXES] = {wrapped(lane_numbers() + (float)cell[AXIS_X] + shift.along[AXIS_X], layout->nx),
                            wrapped((float)cell[AXIS_Y] + shift.along[AXIS_Y], layout->ny),
                            (float)cell[AXIS_Z] + shift.along[AXIS_Z]};
+  Surroundings around;
   Integers first = {0}, further[AXES];
   for (int axis = 0; axis < AXES; axis++) {
     const Real beyond = path.along[axis] - shift.along[axis];
-    around->share[axis] = magnitude(beyond);
+    around.share[axis] = magnitude(beyond);
     first += __builtin_convertvector(near[axis], Integers) * (int32_t)layout->stride[axis];
     further[axis] = ((beyond < 0.0F) | 1) * (int32_t)layout->stride[axis];
   }
 #pragma GCC unroll 8
   for (int corner = 0; corner < 8; corner++) {
     const int z = corner >> 2, y = corner >> 1 & 1, x = corner & 1;
-    around->corner[z][y][x] = gather(block, first + z * further[AXIS_Z] + y * further[AXIS_Y] + x * further[AXIS_X]);
+    around.corner[z][y][x] = gather(block, first + z * further[AXIS_Z] + y * further[AXIS_Y] + x * further[AXIS_X]);
   }
+  return around;
 }
 
+// PASS_CARRY fills `carried`, and leaves each cell's leeway in the field's own tensor for PASS_CORRECT.
 typedef enum { PASS_LINEAR, PASS_CARRY, PASS_CORRECT } Pass;
 
-// The paths of a register of cells: back to where the air came from, and for PASS_CORRECT also on to where it goes.
-typedef struct {
-  Offset back, on;
-} Paths;
-
-INLINE Paths trace(const Layout *layout, int64_t at, int64_t z, int place) {
-  Paths paths;
-  for (int axis = 0; axis < AXES; axis++) {
-    paths.on.along[axis] =
-        component_at(layout->velocity[axis] + at, layout->stride, axis, place) * layout->cells_per_speed;
-    paths.back.along[axis] = -paths.on.along[axis];
-  }
-  paths.on.along[AXIS_Z] = rise_within_walls(paths.on.along[AXIS_Z], z, layout->nz, place);
-  paths.back.along[AXIS_Z] = rise_within_walls(paths.back.along[AXIS_Z], z, layout->nz, place);
-  return paths;
+// For a register of cells: back to where the air came from, or in PASS_CORRECT on to where it goes.
+INLINE Offset trace(const Layout *layout, Pass pass, int place, int64_t at, int64_t z) {
+  const float cells_per_speed = pass == PASS_CORRECT ? layout->cells_per_speed : -layout->cells_per_speed;
+  Offset path;
+  for (int axis = 0; axis < AXES; axis++)
+    path.along[axis] = component_at(layout->velocity[axis] + at, layout->stride, axis, place, cells_per_speed);
+  path.along[AXIS_Z] = rise_within_walls(path.along[AXIS_Z], z, layout->nz, place);
+  return path;
 }
 
-static __attribute__((noinline)) Real advect_afar(const Layout *layout, const Field *field, Pass pass, int64_t x,
-                                                  int64_t y, int64_t z) {
-  const int64_t cell[AXES] = {x, y, z}, at = x + y * layout->stride[AXIS_Y] + z * layout->stride[AXIS_Z];
-  const Paths paths = trace(layout, at, z, field->place);
-  Surroundings departure, arrival;
-  read_afar(layout, field->original, cell, &paths.back, &departure);
-  if (pass != PASS_CORRECT) return interpolate(&departure);
-  read_afar(layout, field->carried, cell, &paths.on, &arrival);
-  return corrected(load(field->original + at), load(field->carried + at), interpolate(&arrival), &departure,
-                   layout->correction);
+typedef struct {
+  Real value, leeway;
+} Sample;
+
+INLINE Sample sample_of(const Surroundings *around, Pass pass) {
+  const Real value = interpolate(around);
+  return (Sample){value, pass == PASS_CARRY ? leeway_of(value, around) : value};
+}
+
+static __attribute__((noinline)) Sample sample_afar(const Layout *layout, const Field *field, Pass pass, int64_t x,
+                                                    int64_t y, int64_t z) {
+  const Offset path = trace(layout, pass, field->place, x + y * layout->stride[AXIS_Y] + z * layout->stride[AXIS_Z], z);
+  const Surroundings around =
+      read_afar(layout, pass == PASS_CORRECT ? field->carried : field->original, (int64_t[]){x, y, z}, &path);
+  return sample_of(&around, pass);
 }
 
 // Gives what the level's sum gains. `out` is its place in the field's own tensor.
@@ -193,37 +191,28 @@ INLINE double advect_level_as(const Layout *shared, const Field *field, Pass pas
   for (int64_t y = 0; y < layout.ny; y++, out += layout.nx) {
     const int64_t row = y * layout.stride[AXIS_Y] + z * layout.stride[AXIS_Z];
     for (int64_t x = 0; x < layout.nx; x += LANES) {
-      const int64_t at = row + x;
-      const Paths paths = trace(&layout, at, z, place);
-      Mask nearby = within_a_cell(&paths.back);
-      if (pass == PASS_CORRECT) nearby &= magnitude(paths.on.along[AXIS_Z]) <= 1.0F;
-      Real value;
-      if (__builtin_expect(lanes_set(nearby) != ALL_LANES, 0)) {
-        value = advect_afar(shared, field, pass, x, y, z);
-      } else if (pass == PASS_CORRECT) {
-        const Surroundings arrival = read_nearby(&layout, carried + at, &paths.on);
-        const Real returned = interpolate(&arrival);
-        const Surroundings departure = read_nearby(&layout, original + at, &paths.back);
-        value = corrected(load(original + at), load(carried + at), returned, &departure, layout.correction);
+      const int64_t at = row + x, remaining = layout.nx - x;
+      const Offset path = trace(&layout, pass, place, at, z);
+      Sample sample;
+      if (__builtin_expect(lanes_set(within_a_cell(&path)) == ALL_LANES, 1)) {
+        const Surroundings around = read_nearby(&layout, (pass == PASS_CORRECT ? carried : original) + at, &path);
+        sample = sample_of(&around, pass);
       } else {
-        const Surroundings departure = read_nearby(&layout, original + at, &paths.back);
-        value = interpolate(&departure);
+        sample = sample_afar(shared, field, pass, x, y, z);
       }
-
       if (pass == PASS_CARRY) {
-        store(carried + at, value);
-      } else if (x + LANES <= layout.nx) {
-        store(out + x, value);
-        if (place == CENTRED) gain += value - load(original + at);
-      } else {
-        const Mask inside = lane_numbers() < (float)(layout.nx - x);
-        // A whole register spills only into rows that this loop has yet to write.
-        if ((layout.ny - y) * layout.nx - x >= LANES)
-          store(out + x, value);
-        else
-          for (int64_t lane = 0; lane < layout.nx - x; lane++) out[x + lane] = value[lane];
-        if (place == CENTRED) gain += pick(inside, value - load(original + at), splat(0));
+        store(carried + at, sample.value);
+        store_up_to(out + x, remaining, sample.leeway);
+        continue;
       }
+      const Real before = load(original + at);
+      const Real value = pass == PASS_LINEAR ? sample.value
+                                             : corrected(before, load(carried + at), sample.value,
+                                                         load_up_to(out + x, remaining), layout.correction);
+      store_up_to(out + x, remaining, value);
+      if (place == CENTRED && remaining >= LANES) gain += value - before;
+      if (place == CENTRED && remaining < LANES)
+        gain += pick(lane_numbers() < (float)remaining, value - before, splat(0));
     }
     if (pass == PASS_CARRY) wrap_row(&layout, carried + row, carried + row);
   }

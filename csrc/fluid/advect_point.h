@@ -1,4 +1,4 @@
-// Advection at one point. The including file defines `Real`, `load`, `splat`, `least` and `most` for its device.
+// Advection at one point. The including file defines `Real` and its helpers for its device, as lanes_cpu.h does.
 #pragma once
 
 #include "fluid/advect.h"
@@ -13,14 +13,14 @@ typedef struct {
   Real share[AXES]; // of the far side
 } Surroundings;
 
-// One component of the velocity at a point that is staggered along `place`, or CENTRED. `own` points at the
-// component's value in the point's cell.
-INLINE Real component_at(const float *own, const int64_t *stride, int axis, int place) {
-  if (axis == place) return load(own);
+// One component of the velocity, times `scale`, at a point that is staggered along `place`, or CENTRED. `own` points at
+// the component's value in the point's cell.
+INLINE Real component_at(const float *own, const int64_t *stride, int axis, int place, float scale) {
+  if (axis == place) return load(own) * scale;
   const Real through_cell = load(own) + load(own + stride[axis]);
-  if (place == CENTRED) return through_cell * 0.5F;
+  if (place == CENTRED) return through_cell * (0.5F * scale);
   const float *before = own - stride[place];
-  return (through_cell + (load(before) + load(before + stride[axis]))) * 0.25F;
+  return (through_cell + (load(before) + load(before + stride[axis]))) * (0.25F * scale);
 }
 
 // A NaN becomes `low`.
@@ -47,9 +47,9 @@ INLINE Real interpolate(const Surroundings *around) {
   return mix(interpolate_level(around, 0), interpolate_level(around, 1), around->share[AXIS_Z]);
 }
 
-// MacCormack's correction (Selle et al. 2008): half the error of a step there and back, limited to the values
-// around the departure point so that it makes no new extreme.
-INLINE Real corrected(Real original, Real carried, Real returned, const Surroundings *departure, float strength) {
+// How far a carried value may fall and rise before it leaves the range around its departure point. The two are
+// rounded towards 0 and share one float, so they can wait in the field's own memory for the correction.
+INLINE Real leeway_of(Real carried, const Surroundings *departure) {
   Real low = departure->corner[0][0][0], high = low;
 #pragma GCC unroll 7
   for (int corner = 1; corner < 8; corner++) {
@@ -57,5 +57,11 @@ INLINE Real corrected(Real original, Real carried, Real returned, const Surround
     low = least(low, value);
     high = most(high, value);
   }
-  return least(high, most(low, carried + (original - returned) * (0.5F * strength)));
+  return join_halves(low - carried, high - carried);
+}
+
+// MacCormack's correction (Selle et al. 2008): half the error of a step there and back, limited so that it makes no
+// new extreme.
+INLINE Real corrected(Real original, Real carried, Real returned, Real leeway, float strength) {
+  return carried + confined((original - returned) * (0.5F * strength), first_half(leeway), second_half(leeway));
 }

@@ -34,6 +34,49 @@ INLINE Real lane_numbers(void) {
   return load(numbers);
 }
 
+typedef uint32_t Bits __attribute__((vector_size(sizeof(Floats))));
+
+// Two values in one, each cut to a bfloat16.
+INLINE Real join_halves(Real first, Real second) {
+  return (Real)(((Bits)first & 0xFFFF0000U) | (Bits)second >> 16);
+}
+
+INLINE Real first_half(Real joined) {
+  return (Real)((Bits)joined & 0xFFFF0000U);
+}
+
+INLINE Real second_half(Real joined) {
+  return (Real)((Bits)joined << 16);
+}
+
+// These two touch only the first `count` floats, of which there may be more than a register holds.
+INLINE Real load_up_to(const float *from, int64_t count) {
+  if (__builtin_expect(count >= LANES, 1)) return load(from);
+#if defined(__AVX512F__)
+  return _mm512_maskz_loadu_ps((1 << count) - 1, from);
+#elif defined(__AVX2__)
+  return _mm256_maskload_ps(from, (__m256i)(lane_numbers() < (float)count));
+#else
+  Real value = {0};
+  for (int lane = 0; lane < count; lane++) value[lane] = from[lane];
+  return value;
+#endif
+}
+
+INLINE void store_up_to(float *to, int64_t count, Real value) {
+  if (__builtin_expect(count >= LANES, 1)) {
+    store(to, value);
+    return;
+  }
+#if defined(__AVX512F__)
+  _mm512_mask_storeu_ps(to, (1 << count) - 1, value);
+#elif defined(__AVX2__)
+  _mm256_maskstore_ps(to, (__m256i)(lane_numbers() < (float)count), value);
+#else
+  for (int lane = 0; lane < count; lane++) to[lane] = value[lane];
+#endif
+}
+
 INLINE Real pick(Mask mask, Real chosen, Real otherwise) {
 #if defined(__AVX512F__)
   return _mm512_mask_blend_ps(_mm512_movepi32_mask((__m512i)mask), otherwise, chosen);

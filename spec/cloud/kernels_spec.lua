@@ -82,9 +82,9 @@ describe("advection", function()
       local expected = {plainly_advected(before, scalar, nil, size, 0.8),
         plainly_advected(before, before.u, 1, size, 0.8)}
       kernels.advect(fields, {scalar}, {time_step = 1, cell_size = 1, velocity_scheme = "maccormack", correction = 0.8})
-      -- A path that ends on a wall has no one set of surrounding cells.
-      support.assert_close(expected[1]:slice(1, 4, 9), scalar:slice(1, 4, 9), 1e-4)
-      support.assert_close(expected[2]:slice(1, 4, 9), fields.u:slice(1, 4, 9), 1e-4)
+      -- A path that ends on a wall has no one set of surrounding cells. The limits keep 8 bits.
+      support.assert_close(expected[1]:slice(1, 4, 9), scalar:slice(1, 4, 9), 2e-3)
+      support.assert_close(expected[2]:slice(1, 4, 9), fields.u:slice(1, 4, 9), 2e-3)
     end
   end)
 
