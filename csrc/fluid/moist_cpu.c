@@ -1,7 +1,7 @@
-#include "core/cpu.h"
+#include "fluid/lanes_cpu.h"
 #include "fluid/moist.h"
 
-enum { RUN = 32 };
+enum { RUN = 2 * LANES };
 
 // Saturation is convex in temperature, so air below one of its tangents is clear, and needs no exponential.
 static void condense_level(const Grid *grid, const MoistAir *air, int64_t scene, int64_t z) {
@@ -12,24 +12,19 @@ static void condense_level(const Grid *grid, const MoistAir *air, int64_t scene,
   const Saturation tangent = saturation(exner * touching, pressure);
   const float slope = tangent.slope * exner, surely_clear = tangent.vapour * 0.999F;
   const int64_t cells = plane_cells(grid);
-  int64_t first = 0;
-  while (first < cells) {
-    if (first + RUN <= cells) {
-      int cloudy = 0;
-#pragma omp simd reduction(| : cloudy)
-      for (int64_t i = first; i < first + RUN; i++) cloudy |= water[i] > surely_clear + slope * (theta_l[i] - touching);
-      if (!cloudy) {
-        memset(liquid + first, 0, RUN * sizeof *liquid);
-        first += RUN;
-        continue;
-      }
+  int64_t x = 0;
+  for (; x + RUN <= cells; x += RUN) {
+    Mask cloudy = {0};
+    for (int64_t i = x; i < x + RUN; i += LANES) {
+      cloudy |= load(water + i) > surely_clear + slope * (load(theta_l + i) - touching);
+      store(liquid + i, splat(0));
     }
-    const int64_t end = MIN(first + RUN, cells);
+    if (!lanes_set(cloudy)) continue;
 #pragma omp simd
-    for (int64_t i = first; i < end; i++)
+    for (int64_t i = x; i < x + RUN; i++)
       liquid[i] = condensed_water(theta_l[i], water[i], exner, pressure, latent_heat);
-    first = end;
   }
+  for (; x < cells; x++) liquid[x] = condensed_water(theta_l[x], water[x], exner, pressure, latent_heat);
 }
 
 static void condense(const Grid *grid, const MoistAir *air) {
