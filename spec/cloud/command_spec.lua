@@ -117,7 +117,7 @@ describe("nephos cloud", function()
     assert.is_truthy(select(4, simulate("--size", 12, "--peak", 0, "--quiet")):find("never warmer than the air"))
     local dry = support.write(support.folder() .. "/dry.csv", "height,temperature,humidity\n0,24,15\n3000,10,10\n")
     assert.is_truthy(select(4, simulate("--size", 12, "--sounding",
-      dry)):find("%(15%% humidity.*condenses near 3%d%d%d m"))
+      dry)):find("%(15%% humidity.*condenses near 3%d%d%d m. That is above the lid"))
   end)
 
   it("refuses a grid that is too large, and wrong usage, before any work", function()

@@ -84,13 +84,14 @@ local function why_no_cloud(self)
       sim.atmosphere.temperature[1])
   end
   local _ <close> = native.scope()
-  local _, risen = span(sim.fields.total_water[1]:max{2, 3} - sim.profiles.vapour,
-    warmest * sim.settings.vapour_per_kelvin / 20)
-  return ("No cloud formed: air from the ground (%.0f%% humidity, heated by up to %.1f K) condenses near %d m, and in "
-    .. "%.0f s it rose to about %.0f m. Take more steps, heat more, or moisten the air."):format(
-    100 * sim.atmosphere.humidity[1], warmest,
-    atmosphere.condensation_level(sim.atmosphere, warmest / 2, warmest / 2 * sim.settings.vapour_per_kelvin),
-    sim.time, (risen or 0) * sim.grid.cell_size)
+  local moistening = warmest * sim.settings.vapour_per_kelvin
+  local _, risen = span(sim.fields.total_water[1]:max{2, 3} - sim.profiles.vapour, moistening / 20)
+  local condensing = atmosphere.condensation_level(sim.atmosphere, warmest / 2, moistening / 2)
+  local cure = condensing > sim.grid:extent(3) and "That is above the lid: raise the cell size, or moisten the air."
+    or ("In %.0f s it rose to about %.0f m: take more steps, heat more, or moisten the air."):format(sim.time,
+      (risen or 0) * sim.grid.cell_size)
+  return ("No cloud formed: air from the ground (%.0f%% humidity, heated by up to %.1f K) condenses near %d m. %s")
+    :format(100 * sim.atmosphere.humidity[1], warmest, condensing, cure)
 end
 
 ---@class nephos.cloud.Outcome
