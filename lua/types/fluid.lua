@@ -10,7 +10,7 @@
 ---@field LONGEST_SIDE number
 ---@field advect fun(fields: table, cells_per_speed: number, ...: string|number|nephos.Tensor): nephos.Tensor
 ---@field condense fun(fields: table, profiles: table, latent_heat: number)
----@field add_buoyancy fun(fields: table, profiles: table, latent_heat: number, water_has_weight: boolean, time_step: number)
+---@field add_buoyancy fun(fields: table, profiles: table, latent_heat: number, weight: boolean, time_step: number)
 ---@field saturation fun(temperature: number, pressure: number): number
 ---@field confine fun(fields: table, profiles: table, impulse: number)
 ---@field project fun(fields: table): nephos.Tensor

@@ -88,7 +88,8 @@ describe("nephos cloud", function()
     local function controls(values, dimensions, units)
       local path = support.folder() .. "/controls.nc"
       assert(nephos.netcdf.write(path, {variables = {
-        time = {values = nephos.tensor{0, 10}, dimensions = {"time"}, attributes = {units = "minutes since 2024-06-01"}},
+        time = {values = nephos.tensor{0, 10}, dimensions = {"time"},
+          attributes = {units = "minutes since 2024-06-01"}},
         ground_temperature = {values = values, dimensions = dimensions, attributes = {units = units}},
       }}))
       return path
