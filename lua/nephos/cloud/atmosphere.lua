@@ -36,7 +36,7 @@ function atmosphere.new(given)
   given = check.options(given, {height = false, temperature = false, humidity = false, wind_x = false,
     wind_y = false, surface_pressure = atmosphere.SEA_LEVEL_PRESSURE})
   local levels = #check.type(given.height, "table", "the atmosphere's height")
-  ---@type table
+  ---@type table<string, any>
   local air = {surface_pressure = check.number(given.surface_pressure, "surface_pressure in pascals",
     atmosphere.LOWEST_SURFACE_PRESSURE, 1.1e5)}
   for _, name in ipairs(check.sorted_keys(atmosphere.RANGES)) do

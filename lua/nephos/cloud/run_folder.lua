@@ -73,7 +73,7 @@ function RunFolder.claim(folder, force)
     for path, is_ours in pairs(frames_in(self:path(FRAMES))) do overwrite.check(path, is_ours, force) end
     return true
   end)
-  local _ <close> = not checked and self.lock
+  if not checked then local _ <close> = self.lock end
   failure.unwrap(checked, message)
   files.remove_partial(folder)
   remove_staging(self)

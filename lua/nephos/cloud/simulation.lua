@@ -50,14 +50,13 @@ local TYPICAL_SPEED, IMPOSSIBLE_SPEED = 10, 300
 
 local AT_REST = {u = "u", v = "v", w = "zero", theta_l = "theta", total_water = "vapour", cloud_water = "zero"}
 
----The fields, and the copies with halos that advection makes of one scene.
 ---@param grid nephos.cloud.Grid
 ---@param scenes integer
----@param model nephos.cloud.Settings
 ---@return number bytes
-local function memory_needed(grid, scenes, model)
-  local copies = (model.velocity_advection == "linear" and 3 or 6) + (model.advection == "linear" and 2 or 4)
-  return 4 * (6 * scenes * grid:cells() + copies * (grid.size[1] + 32.0) * (grid.size[2] + 2.0) * (grid.size[3] + 2.0))
+local function memory_needed(grid, scenes)
+  local fields, for_frames_and_files, advected_copies = 6 * scenes, 5, 10
+  local with_halo = (grid.size[1] + 32.0) * (grid.size[2] + 2.0) * (grid.size[3] + 2.0)
+  return 4 * ((fields + for_frames_and_files) * grid:cells() + advected_copies * with_halo)
 end
 
 ---@param self nephos.cloud.Simulation
@@ -92,7 +91,7 @@ function Simulation.new(options)
   if type(sources) ~= "table" or sources[1] == nil then sources = {sources} end
   local self = setmetatable({grid = grid, scenes = #sources, preset = given.preset, settings = settings.checked(given),
     controls = {}, fields = {}, tracers = {}, margin = {}, steps_taken = 0, time = 0.0}, Simulation)
-  grid:check_fits(memory_needed(grid, self.scenes, self.settings))
+  grid:check_fits(memory_needed(grid, self.scenes))
   self.time_step = check.number(given.time_step or grid.cell_size / TYPICAL_SPEED, "time_step", 1e-6, 1e5) + 0.0
   self.steps = check.integer(given.steps or math.ceil(preset.duration / self.time_step - 1e-6), "steps", 0)
   self.processes = check.type(given.processes or processes.standard(), "table", "processes")

@@ -1,5 +1,6 @@
 -- OpenVDB files, in version 224 of the format.
 local check = require "nephos.check"
+local digest_of = require "nephos.digest"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
 local native = require "nephos.native"
@@ -25,7 +26,8 @@ vdb.is_ours = overwrite.marked(metadata{{"creator", "Nephos"}}:sub(5))
 ---@param values nephos.Tensor
 ---@param cell_size number
 ---@param offset integer where in the file the grid starts
----@return string
+---@return string head
+---@return string leaves apart, as they may be too large to copy lightly
 local function encode_grid(name, values, cell_size, offset)
   local _ <close> = native.scope()
   local topology, leaves = native.fluid.encode_vdb_tree(values)
@@ -40,7 +42,7 @@ local function encode_grid(name, values, cell_size, offset)
   local start = offset + #names + string.packsize("<i8i8i8")
   local leaves_start = start + #head + topology:size()
   return table.concat{names, string.pack("<i8i8i8", start, leaves_start, leaves_start + leaves:size()), head,
-    native.to_bytes(topology), native.to_bytes(leaves)}
+    native.to_bytes(topology)}, native.to_bytes(leaves)
 end
 
 ---Writes grids, in metres and with z up. Cells that are 0 take no room.
@@ -57,17 +59,17 @@ function vdb.write(path, grids, cell_size)
     return string.pack("<i8I4I4I4B", MAGIC, FILE_VERSION, LIBRARY_MAJOR, LIBRARY_MINOR, 1) .. uuid
       .. metadata{{"creator", "Nephos"}, {"nephos_version", (require "nephos.version")}} .. string.pack("<I4", #names)
   end
-  local parts, offset = {}, #header(("0"):rep(32))
-  for i, name in ipairs(names) do
-    parts[i] = encode_grid(check.type(name, "string", "a grid's name"), check.tensor(grids[name], name), cell_size,
-      offset)
-    offset = offset + #parts[i]
+  local parts, digests, offset = {}, {}, #header(("0"):rep(32))
+  for _, name in ipairs(names) do
+    check.tensor(grids[check.type(name, "string", "a grid's name")], name)
+    for _, part in ipairs{encode_grid(name, grids[name], cell_size, offset)} do
+      parts[#parts + 1], digests[#digests + 1], offset = part, digest_of(part), offset + #part
+    end
   end
-  local body = table.concat(parts)
   return failure.catch(function()
     files.write(path, function(put)
-      put(header(native.sha256(body)))
-      put(body)
+      put(header(digest_of(table.concat(digests))))
+      for _, part in ipairs(parts) do put(part) end
     end)
     return true
   end)
