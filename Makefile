@@ -38,12 +38,34 @@ OBJECTS := $(patsubst csrc/%.c,$(BUILD)/objects/%.o,$(filter-out $(KERNELS),$(SO
 MODULE := $(BUILD)/lib/nephos/native.so
 NEPHOS := $(BUILD)/bin/nephos
 
-.PHONY: all module install deps demo test test-sanitized lint format bench references clean
+.PHONY: all module install deps demo test test-sanitized gpu-check bundle lint format bench references clean
 .DELETE_ON_ERROR:
 
-all: $(MODULE) $(NEPHOS)
+all: module $(NEPHOS)
 
-module: $(MODULE)
+include csrc/cuda.mk
+
+# CUDA=no leaves the plug-in out.
+PLUGINS := $(if $(and $(HAVE_CUDA),$(if $(SANITIZE)$(filter no,$(CUDA)),,yes)),$(PLUGIN))
+
+module: $(MODULE) $(PLUGINS)
+
+# For specs: the kernels under an emulator, and a program that asks cuDNN for plans.
+EMULATOR := $(BUILD)/lib/nephos/emulator.so
+EMULATED := $(patsubst %,$(BUILD)/emulated/%.o,$(filter-out csrc/nn/cudnn_%,$(CUDA_SOURCES)) $(wildcard spec/cuda/emulator/*.cpp))
+PLAN_COUNTER := $(if $(PLUGINS),$(BUILD)/bin/count-plans)
+
+$(BUILD)/emulated/%.o: % Makefile
+	@mkdir -p $(@D) && echo "c++ $<" && $(CXX) -std=c++17 $(patsubst -O3,-O1,$(OPTIMISE)) -fwrapv -fPIC -fvisibility=hidden \
+	  -Wall -Wno-unknown-pragmas $(WERROR) -Icsrc -Ispec/cuda/emulator -MMD -MP -x c++ -c $< -o $@
+
+$(EMULATOR): $(EMULATED) $(MODULE)
+	@echo "link $@" && $(CXX) -shared $(OPTIMISE) $(EMULATED) -L$(@D) -l:native.so -Wl,-rpath,'$$ORIGIN' -o $@
+
+$(BUILD)/bin/count-plans: spec/cuda/count_plans.cu $(BUILD)/objects/nn/cudnn_plan.cu.o
+	@mkdir -p $(@D) && echo "nvcc $<" && $(NVCC) $(NVCC_FLAGS) $^ -l:libcudnn.so.9 -o $@
+
+-include $(EMULATED:.o=.d)
 
 $(BUILD)/objects/%.o: csrc/%.c Makefile
 	@mkdir -p $(@D) && echo "cc $<" && $(COMPILE)
@@ -60,15 +82,15 @@ $(filter $(BUILD)/objects/image/blur% $(BUILD)/objects/image/segment%,$(OBJECTS)
 # nodelete: Lua unloads modules as it exits, while OpenMP's threads still live in this one.
 $(MODULE): $(OBJECTS)
 	@mkdir -p $(@D) && echo "link $@" && \
-	  $(CC) -shared -fopenmp $(OPTIMISE) $(LDFLAGS) -Wl,-z,nodelete $^ $(LIBRARIES) -o $@
+	  $(CC) -shared -fopenmp $(OPTIMISE) $(LDFLAGS) -Wl,-z,nodelete,-soname,native.so,-Bsymbolic $^ $(LIBRARIES) -o $@
 
 $(NEPHOS): lua/bin/launcher.sh Makefile
 	@mkdir -p $(@D) && ln -sfnr lua $(BUILD)/lua && sed 's|@LUA@|$(LUA)|' $< > $@ && chmod +x $@
 
 -include $(OBJECTS:.o=.d)
 
-install: $(MODULE)
-	install -D $(MODULE) "$(DESTDIR)$(LIBDIR)/nephos/native.so"
+install: module
+	install -D -t "$(DESTDIR)$(LIBDIR)/nephos" $(MODULE) $(PLUGINS)
 	cd lua && find nephos -name '*.lua' -exec install -D -m 644 {} "$(DESTDIR)$(LUADIR)/{}" \;
 	install -D lua/bin/nephos "$(DESTDIR)$(BINDIR)/nephos"
 
@@ -82,8 +104,8 @@ demo: deps
 	$(NEPHOS) cloud simulate -o $(BUILD)/demo/cloud --force
 
 test: deps
-	@$(MAKE) all
-	@NEPHOS_COMMAND="$(abspath $(NEPHOS))" $(NEPHOS) lua spec/support/run.lua $(SPECS)
+	@$(MAKE) all $(EMULATOR) $(PLAN_COUNTER)
+	@CUDA_VISIBLE_DEVICES= NEPHOS_COMMAND="$(abspath $(NEPHOS))" $(NEPHOS) lua spec/support/run.lua $(SPECS)
 
 # The sanitizers' run time must load before the interpreter. LD_PRELOAD would also put it into gnuplot and the shell.
 LOADER = $(shell readelf --program-headers "$$(command -v $(LUA))" | sed -n 's/.*interpreter: \(.*\)]/\1/p')
@@ -93,7 +115,15 @@ test-sanitized: deps
 	@LSAN_OPTIONS=suppressions="$(CURDIR)/spec/support/library-leaks.txt":print_suppressions=0 \
 	  $(MAKE) test SANITIZE=1 BUILD=$(BUILD)/sanitized LUA="$(LOADER) --preload $(RUN_TIMES) $$(command -v $(LUA))"
 
-C_FILES := $(wildcard csrc/*/*.[ch] csrc/*/*.inc)
+gpu-check: all
+	sh spec/cuda/gpu-check $(NEPHOS)
+
+bundle: deps
+	@sh .ci/install-packages bundle
+	@$(MAKE) all
+	@sh .ci/make-bundle $(BUILD)
+
+C_FILES := $(wildcard csrc/*/*.[ch] csrc/*/*.inc csrc/*/*.cu csrc/*/*.cuh spec/cuda/*.cu spec/cuda/emulator/*)
 LANGUAGE_SERVER := $(BUILD)/tools/bin/lua-language-server
 
 lint: deps

@@ -14,8 +14,9 @@ return {
     for view = 1, 2 do
       for _, slice in ipairs(slices) do streams[#streams + 1] = random:fork(slice.key, view, "speckle") end
     end
-    local speckled = images * (1 + self.settings.speckle * nephos.random.randn_each(streams, images:shape()))
-    local dropped = nephos.random.rand_each(streams, {#images, 1, images:size(3), 1}):lt(self.settings.dropout)
+    local here = {device = self.device}
+    local speckled = images * (1 + self.settings.speckle * nephos.random.randn_each(streams, images:shape(), here))
+    local dropped = nephos.random.rand_each(streams, {#images, 1, images:size(3), 1}, here):lt(self.settings.dropout)
     return speckled:masked_fill(dropped, 0):clamp(0, 1):to(self.dtype)
   end,
 }

@@ -1,4 +1,5 @@
 #include "bind/bind.h"
+#include "nn/elementwise.h"
 
 #include <inttypes.h>
 
@@ -85,6 +86,15 @@ void pair_field(lua_State *L, int index, const char *name, int64_t *pair) {
     lua_pop(L, 1);
   }
   lua_pop(L, 1);
+}
+
+const Tensor *check_host_tensor(lua_State *L, int index) {
+  const Tensor *source = check_tensor(L, index);
+  if (tensor_device(source) == host_device()) return source;
+  Tensor *copy = push_tensor(L);
+  finish(L, tensor_move(source, host_device(), copy), 0);
+  lua_replace(L, index);
+  return copy;
 }
 
 Tensor *tensor_field(lua_State *L, int index, const char *name) {

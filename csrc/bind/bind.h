@@ -31,6 +31,7 @@ int check_shape(lua_State *L, int index, int64_t *size);
 Tensor *push_tensor(lua_State *L);
 Tensor *test_tensor(lua_State *L, int index); // NULL for another type; raises if it was released
 Tensor *check_tensor(lua_State *L, int index);
+const Tensor *check_host_tensor(lua_State *L, int index); // copies one from a GPU, in its place on the stack
 Tensor *optional_tensor(lua_State *L, int index);
 Tensor *tensor_field(lua_State *L, int index, const char *name); // NULL if absent
 
@@ -55,6 +56,7 @@ const Tensor *check_operand(lua_State *L, int index, Number *number);
 void open_errors(lua_State *L);
 void open_handles(lua_State *L);
 void open_tensors(lua_State *L);
+void open_devices(lua_State *L);
 void open_tables(lua_State *L);
 void open_math(lua_State *L);
 void open_random(lua_State *L);

@@ -89,7 +89,7 @@ static int read_hdf5(lua_State *L) {
 }
 
 static int write_hdf5(lua_State *L) {
-  return finish_true(L, hdf5_write(check_place(L), check_tensor(L, 4), check_kind(L, 5)));
+  return finish_true(L, hdf5_write(check_place(L), check_host_tensor(L, 4), check_kind(L, 5)));
 }
 
 static int create_group(lua_State *L) {
@@ -132,7 +132,7 @@ static int read_netcdf(lua_State *L) {
 static int write_variable(lua_State *L) {
   const int file = check_open(L, NETCDF_TYPE)->netcdf;
   const char *name = check_text(L, 2, "a name"), *dimensions[MAX_RANK];
-  const Tensor *values = check_tensor(L, 3), *fill = optional_tensor(L, 4);
+  const Tensor *values = check_host_tensor(L, 3), *fill = lua_isnoneornil(L, 4) ? NULL : check_host_tensor(L, 4);
   if (MAX(lua_gettop(L) - 4, 0) != values->rank)
     raise_error(L, "%s is %s, and needs a name for each dimension", name, SHAPE_OF(values));
   for (int axis = 0; axis < values->rank; axis++) dimensions[axis] = check_text(L, 5 + axis, "a dimension");
@@ -142,11 +142,11 @@ static int write_variable(lua_State *L) {
 static int write_attribute(lua_State *L) {
   const int file = check_open(L, NETCDF_TYPE)->netcdf;
   return finish_true(L, netcdf_write_attribute(file, optional_text(L, 2, "a name"), check_text(L, 3, "a name"),
-                                               check_tensor(L, 4), check_kind(L, 5)));
+                                               check_host_tensor(L, 4), check_kind(L, 5)));
 }
 
 static int convert_units(lua_State *L) {
-  const Tensor *values = check_tensor(L, 1);
+  const Tensor *values = check_host_tensor(L, 1);
   const char *from = check_text(L, 2, "units"), *to = check_text(L, 3, "units");
   return finish(L, units_convert(values, from, to, push_tensor(L)), 1);
 }

@@ -106,7 +106,7 @@ static int haze(lua_State *L) {
 }
 
 static int encode_vdb_tree(lua_State *L) {
-  const Tensor *values = check_tensor(L, 1);
+  const Tensor *values = check_host_tensor(L, 1);
   Tensor *topology = push_tensor(L), *leaves = push_tensor(L);
   return finish(L, vdb_encode_tree(values, topology, leaves), 2);
 }

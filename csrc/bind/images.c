@@ -9,7 +9,7 @@ static int read_png(lua_State *L) {
 }
 
 static int encode_png(lua_State *L) {
-  const Tensor *image = check_tensor(L, 1);
+  const Tensor *image = check_host_tensor(L, 1);
   return finish(L, png_encode(image, push_tensor(L)), 1);
 }
 

@@ -7,6 +7,7 @@ __attribute__((visibility("default"))) int luaopen_nephos_native(lua_State *L) {
   open_errors(L);
   open_handles(L);
   open_tensors(L);
+  open_devices(L);
   open_tables(L);
   open_math(L);
   open_random(L);

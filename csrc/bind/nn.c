@@ -50,8 +50,14 @@ static Pooling check_pooling(lua_State *L) {
 }
 
 static int pool(lua_State *L) {
-  const Pooling pooling = check_pooling(L);
+  Pooling pooling = check_pooling(L);
   const Tensor *input = check_tensor(L, 3);
+  if (!lua_isnoneornil(L, 4)) {
+    pooling.scale = tensor_field(L, 4, "scale");
+    pooling.shift = tensor_field(L, 4, "shift");
+    pooling.low = number_field(L, 4, "low");
+    pooling.high = number_field(L, 4, "high");
+  }
   Tensor *out = push_tensor(L), *winners = pooling.maximum ? push_tensor(L) : NULL;
   return finish(L, pooling_forward(&pooling, input, out, winners), winners ? 2 : 1);
 }

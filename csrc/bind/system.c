@@ -51,11 +51,6 @@ static int build(lua_State *L) {
   return 1;
 }
 
-static int find_device(lua_State *L) {
-  lua_pushstring(L, check_device(L, 1)->name);
-  return 1;
-}
-
 static int memory(lua_State *L) {
   struct rusage usage;
   getrusage(RUSAGE_SELF, &usage);
@@ -145,7 +140,7 @@ void open_system(lua_State *L) {
   lua_pop(L, 1);
   static const luaL_Reg functions[] = {{"threads", threads},
                                        {"build", build},
-                                       {"find_device", find_device},
+
                                        {"memory", memory},
                                        {"clock", clock_seconds},
                                        {"stderr_is_terminal", stderr_is_terminal},

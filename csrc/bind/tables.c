@@ -55,10 +55,13 @@ static int from_table(lua_State *L) {
   const DType dtype = !lua_isnil(L, 2) ? check_dtype(L, 2) : lua_isboolean(L, -1) ? BOOL : FLOAT32;
   const Device *device = check_device(L, 3);
   Tensor *staging = push_tensor(L);
-  finish(L, tensor_create(staging, device, dtype_is_float(dtype) ? FLOAT64 : INT64, rank, size), 0);
+  finish(L, tensor_create(staging, host_device(), dtype_is_float(dtype) ? FLOAT64 : INT64, rank, size), 0);
   lua_pushvalue(L, 1);
   store_nested(L, dtype, staging, 0, &at);
-  const Status status = tensor_dense(staging, dtype, push_tensor(L));
+  Tensor *typed = push_tensor(L), *out = push_tensor(L);
+  Status status = tensor_dense(staging, dtype, typed);
+  if (status == STATUS_OK) status = tensor_move(typed, device, out);
+  tensor_release(typed);
   tensor_release(staging);
   return finish(L, status, 1);
 }
@@ -80,7 +83,7 @@ static void push_nested(lua_State *L, const Tensor *values, bool booleans, int a
 }
 
 static int push_values(lua_State *L, bool as_item) {
-  const Tensor *source = check_tensor(L, 1);
+  const Tensor *source = check_host_tensor(L, 1);
   int64_t entries = 1, at = 0;
   for (int axis = 0; axis < source->rank; axis++) entries *= MAX(source->size[axis], 1);
   if (as_item && tensor_count(source) != 1)
@@ -101,7 +104,7 @@ static int item(lua_State *L) {
 }
 
 static int to_bytes(lua_State *L) {
-  const Tensor *source = check_tensor(L, 1);
+  const Tensor *source = check_host_tensor(L, 1);
   Tensor *dense = push_tensor(L);
   finish(L, tensor_dense(source, source->dtype, dense), 0);
   lua_pushlstring(L, dense->data, tensor_count(dense) * dtype_size(dense->dtype));

@@ -5,6 +5,7 @@
 static Status ascending(const char *name, const Tensor *values, int64_t fewest, bool strictly, Tensor *out) {
   REQUIRE(values->rank == 1 && values->size[0] >= fewest, "a day's %s must be a vector of %d or more, not %s", name,
           (int)fewest, SHAPE_OF(values));
+  TRY(tensor_require_host(values, "gridding a day"));
   TRY(tensor_dense(values, FLOAT64, out));
   const double *value = out->data;
   for (int64_t i = 0; i < out->size[0]; i++)
@@ -30,6 +31,7 @@ Status day_grid(const DayInput *input, const Day *day) {
           SHAPE_OF(&height));
   REQUIRE(input->low >= 1e-30 && input->high > input->low && input->high <= 1e30,
           "the limits must be positive and ascending, not %g and %g", input->low, input->high);
+  TRY(tensor_require_host(input->beta, "gridding a day"));
   TRY(tensor_dense(input->beta, FLOAT32, &beta));
   const Device *host = host_device();
   TRY(tensor_create(day->seconds, host, FLOAT32, SIZES(DAY_MINUTES)));

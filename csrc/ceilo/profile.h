@@ -36,7 +36,9 @@ INLINE float estimate_noise(const Gates *gates, const float *profile, float *scr
   return mean / 1.128F; // the mean absolute difference of two unit normal draws
 }
 
-INLINE float screened(float value, float noise, float height) { return value < 2 * noise * height * height ? 0 : value; }
+INLINE float screened(float value, float noise, float height) {
+  return value < 2 * noise * height * height ? 0 : value;
+}
 
 // Averages the gates over each row, weighted by overlap. A row that no measured gate touches gets NaN.
 INLINE void regrid(const Gates *gates, const float *profile, const double *edges, int64_t rows, float *out) {
@@ -89,7 +91,8 @@ INLINE void describe_profile(const Gates *gates, const float *profile, float noi
     const float below = profile[gate - 1], own = profile[gate], above = profile[gate + 1];
     median[gate] = MAX(MIN(below, own), MIN(MAX(below, own), above));
   }
-  for (int64_t gate = 0; gate <= last; gate++) median[gate] = screened(median[gate], noise, (float)gates->centres[gate]);
+  for (int64_t gate = 0; gate <= last; gate++)
+    median[gate] = screened(median[gate], noise, (float)gates->centres[gate]);
   describe_cloud(gates, median, out);
 
   const int64_t wet_begin = first_gate_from(gates, 150), wet_end = first_gate_from(gates, 900);

@@ -1,20 +1,5 @@
 #include "core/chunk_cpu.h"
 
-Walk walk_over(const Tensor *tensor) {
-  Walk walk = {.data = tensor->data, .dtype = tensor->dtype, .size = {1}, .stride = {1}};
-  for (int axis = 0; axis < tensor->rank; axis++) {
-    const int64_t size = tensor->size[axis], stride = tensor->stride[axis];
-    if (size == 1) continue;
-    if (walk.rank > 0 && walk.stride[walk.rank - 1] == stride * size)
-      walk.size[walk.rank - 1] *= size;
-    else
-      walk.size[walk.rank++] = size;
-    walk.stride[walk.rank - 1] = stride;
-  }
-  walk.rank = MAX(walk.rank, 1);
-  return walk;
-}
-
 INLINE void move_run(char *spread, int64_t stride, char *dense, int64_t count, int64_t width, bool gathering) {
   if (stride == 1 && count > 8) {
     memcpy(gathering ? dense : spread, gathering ? spread : dense, count * width);
@@ -68,10 +53,6 @@ INLINE void move(const Walk *walk, int64_t first, int64_t count, void *dense, bo
   }                                           \
   break
 
-#define SATURATED(low, high) (x != x ? 0 : x <= (double)(low) ? (low) : x >= (double)(high) ? (high) : (int64_t)x)
-#define SATURATED_SMALL(low, high) (int32_t)(x > (low) ? (x < (high) ? x : (high)) : x != x ? 0 : (low))
-#define WRAPPED(low, high) x
-
 #define WIDEN_TO(To)                      \
   switch (from) {                         \
   case BOOL:                              \
@@ -82,18 +63,14 @@ INLINE void move(const Walk *walk, int64_t first, int64_t count, void *dense, bo
   default: CONVERT(int32_t, To, x);       \
   }
 
-#define NARROW_FROM(From, SMALL, LARGE)                                \
-  switch (to) {                                                        \
-  case BOOL: CONVERT(From, uint8_t, x != 0);                           \
-  case UINT8: CONVERT(From, uint8_t, SMALL(0, UINT8_MAX));             \
-  case INT8: CONVERT(From, int8_t, SMALL(INT8_MIN, INT8_MAX));         \
-  case UINT16: CONVERT(From, uint16_t, SMALL(0, UINT16_MAX));          \
-  case INT16: CONVERT(From, int16_t, SMALL(INT16_MIN, INT16_MAX));     \
-  case INT32: CONVERT(From, int32_t, LARGE(INT32_MIN, INT32_MAX));     \
-  case INT64: CONVERT(From, int64_t, LARGE(INT64_MIN, INT64_MAX));     \
-  case BFLOAT16: CONVERT(From, bfloat16, bfloat16_of_float((float)x)); \
-  case FLOAT32: CONVERT(From, float, x);                               \
-  default: CONVERT(From, double, x);                                   \
+#define NARROW_CASE(dtype, To, formula) \
+  case dtype:                           \
+    CONVERT(Working, To, formula);
+
+#define NARROW_FROM(From, SMALL, LARGE)                   \
+  typedef From Working;                                   \
+  switch (to) {                                           \
+  default: break; STORED_FORMS(NARROW_CASE, SMALL, LARGE) \
   }
 
 // One of the two types is a working type.

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/cpu.h"
-#include "core/tensor.h"
+#include "core/walk.h"
 
 enum { CHUNK = 1024 };
 
@@ -13,19 +13,8 @@ typedef union {
   int64_t int64[CHUNK];
 } Chunk;
 
-// A tensor's layout with its axes merged wherever they lie evenly in memory. It has at least one axis.
-typedef struct {
-  char *data;
-  DType dtype;
-  int rank;
-  int64_t size[MAX_RANK], stride[MAX_RANK];
-} Walk;
-
-#define walk_over FOR_ISA(walk_over)
 #define chunk_read FOR_ISA(chunk_read)
 #define chunk_write FOR_ISA(chunk_write)
-
-Walk walk_over(const Tensor *tensor);
 
 // Where element `first` lies, if the run from it is dense and of type `dtype`; otherwise NULL.
 static inline void *walk_in_place(const Walk *walk, int64_t first, DType dtype) {
@@ -36,5 +25,4 @@ static inline void *walk_in_place(const Walk *walk, int64_t first, DType dtype) 
 // Gives up to CHUNK elements as `dtype`, which is the tensor's own or a working type: in place, or else in `buffer`.
 const void *chunk_read(const Walk *walk, int64_t first, int64_t count, DType dtype, Chunk *buffer);
 
-// A float going to an integer type is truncated and saturates, and NaN becomes 0. An integer wraps.
 void chunk_write(const Walk *walk, int64_t first, int64_t count, DType dtype, const void *values);

@@ -1,5 +1,6 @@
 #include "core/device.h"
 
+#include "core/plugin.h"
 #include "core/scalar.h"
 
 #include <stdlib.h>
@@ -43,8 +44,10 @@ const Device *host_device(void) {
 }
 
 Status device_find(const char *name, const Device **device) {
-  REQUIRE(strcmp(name, "cuda") != 0, "this build of Nephos has no CUDA back end; use the device 'cpu'");
-  REQUIRE(strcmp(name, "cpu") == 0 || strcmp(name, "auto") == 0, "there is no device '%s'; use 'cpu' or 'auto'", name);
   *device = host;
+  if (strcmp(name, "cpu") == 0) return STATUS_OK;
+  if (strcmp(name, "cuda") == 0) return cuda_device(device);
+  REQUIRE(strcmp(name, "auto") == 0, "there is no device '%s'; use 'cpu', 'cuda' or 'auto'", name);
+  if (cuda_device(device) != STATUS_OK) *device = host;
   return STATUS_OK;
 }

@@ -7,6 +7,7 @@
 
 #define X(Type, family) extern const struct Type FOR_ISA(family##_kernels);
 KERNEL_FAMILIES(X)
+HOST_KERNEL_FAMILIES(X)
 #undef X
 
 #define X(Type, family) .family = &FOR_ISA(family##_kernels),
@@ -15,4 +16,4 @@ const Device FOR_ISA(cpu) = {.name = "cpu",
                              .pool = &host_pool,
                              .allocate = host_allocate,
                              .release = host_release,
-                             KERNEL_FAMILIES(X)};
+                             KERNEL_FAMILIES(X) HOST_KERNEL_FAMILIES(X)};

@@ -22,7 +22,7 @@ static bool ends_segment(const PoolBlock *block) {
 }
 
 void pool_trim(Pool *pool) {
-  for (PoolBlock **link = &pool->blocks; *link;) {
+  for (PoolBlock **link = &pool->blocks; *link && !pool->pinned;) {
     PoolBlock *block = *link;
     if (block->taken || !block->starts_segment || !ends_segment(block)) {
       link = &block->next;
@@ -38,7 +38,7 @@ void pool_trim(Pool *pool) {
 static PoolBlock *add_segment(Pool *pool, size_t bytes) {
   // Every unused segment has just proved too small, so keeping them would only raise the peak.
   pool_trim(pool);
-  bytes = round_up(MAX(bytes, (size_t)SMALLEST_SEGMENT), SEGMENT_UNIT);
+  if (!pool->exact) bytes = round_up(MAX(bytes, (size_t)SMALLEST_SEGMENT), SEGMENT_UNIT);
   PoolBlock *block = malloc(sizeof *block);
   char *address = block ? pool->reserve(bytes) : NULL;
   if (!address) {
@@ -53,9 +53,9 @@ static PoolBlock *add_segment(Pool *pool, size_t bytes) {
 }
 
 void *pool_take(Pool *pool, size_t bytes) {
-  bytes = round_up(bytes, BLOCK_UNIT);
+  bytes = round_up(MAX(bytes, 1), pool->exact ? 1 : BLOCK_UNIT);
   PoolBlock *best = NULL;
-  for (PoolBlock *block = pool->blocks; block; block = block->next)
+  for (PoolBlock *block = pool->blocks; block && !pool->exact; block = block->next)
     if (!block->taken && block->bytes >= bytes && (!best || block->bytes < best->bytes)) best = block;
   if (!best) best = add_segment(pool, bytes);
   if (!best) return NULL;
@@ -77,13 +77,15 @@ static void absorb_next(PoolBlock *block) {
   free(next);
 }
 
-void pool_return(Pool *pool, const void *address) {
+bool pool_return(Pool *pool, const void *address) {
   PoolBlock *previous = NULL, *block = pool->blocks;
-  while (block->address != address) {
+  while (block && block->address != address) {
     previous = block;
     block = block->next;
   }
+  if (!block) return false;
   block->taken = false;
   absorb_next(block);
   if (previous) absorb_next(previous);
+  return true;
 }

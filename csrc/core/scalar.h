@@ -6,7 +6,12 @@
 #include <stdint.h>
 #include <string.h>
 
+#ifdef __CUDACC__
+#define INLINE static __host__ __device__ __forceinline__
+#else
 #define INLINE static inline __attribute__((always_inline))
+#endif
+
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
@@ -83,7 +88,20 @@ INLINE float tanh_float(float x) {
   return x2 < 0.09F ? near_zero : copysignf(1 - 2 / (exp_float(2 * fabsf(x)) + 1), x);
 }
 
-#define BY_PRECISION(x, for_float, for_double) _Generic((x), float : (for_float), default : (for_double))
+// Names the first function if `x` is of `Type`, and otherwise the second.
+#ifdef __cplusplus
+#define BY_TYPE(x, Type, matching, other)                          \
+  [](auto... values) {                                             \
+    if constexpr (std::is_same_v<std::decay_t<decltype(x)>, Type>) \
+      return matching(values...);                                  \
+    else                                                           \
+      return other(values...);                                     \
+  }
+#else
+#define BY_TYPE(x, Type, matching, other) _Generic((x), Type : (matching), default : (other))
+#endif
+
+#define BY_PRECISION(x, for_float, for_double) BY_TYPE(x, float, for_float, for_double)
 #define EXP(x) BY_PRECISION(x, exp_float, exp)(x)
 #define LOG(x) BY_PRECISION(x, log_float, log)(x)
 #define TANH(x) BY_PRECISION(x, tanh_float, tanh)(x)

@@ -1,6 +1,9 @@
 // C never exits or aborts: a function that can fail returns a Status and leaves a message for its thread.
 #pragma once
 
+// Marks what plug-ins link to.
+#define EXPORTED __attribute__((visibility("default")))
+
 typedef enum {
   STATUS_OK,
   STATUS_MISUSE,    // the caller's fault; Lua raises an error
@@ -8,7 +11,7 @@ typedef enum {
   STATUS_OUTSIDE,   // a file or the system failed; Lua returns nil and the message
 } Status;
 
-__attribute__((format(printf, 1, 2))) void status_describe(const char *format, ...);
+EXPORTED __attribute__((format(printf, 1, 2))) void status_describe(const char *format, ...);
 const char *status_message(void);
 
 #define FAIL(status, ...) (status_describe(__VA_ARGS__), (status))

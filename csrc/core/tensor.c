@@ -55,7 +55,8 @@ Status tensor_create(Tensor *out, const Device *device, DType dtype, int rank, c
   void *address = storage ? device->allocate(bytes) : NULL;
   if (!address) {
     free(storage);
-    return FAIL(STATUS_NO_MEMORY, "out of memory on %s: a %s %s tensor needs %.1f MB, beside %.1f MB in use",
+    return FAIL(STATUS_NO_MEMORY,
+                "out of memory on %s: a %s %s tensor needs %.1f MB, beside %.1f MB in use; try a smaller batch or size",
                 device->name, shape_text(rank, size).text, dtype_names[dtype], (double)bytes / 1e6,
                 (double)live_bytes / 1e6);
   }
@@ -124,4 +125,10 @@ Fold tensor_fold(const Tensor *tensor, int first, int last) {
   return (Fold){.outer = shape_count(first, tensor->size),
                 .length = shape_count(last - first + 1, tensor->size + first),
                 .inner = shape_count(tensor->rank - last - 1, tensor->size + last + 1)};
+}
+
+Status tensor_require_host(const Tensor *tensor, const char *work) {
+  REQUIRE(tensor_device(tensor) == host_device(), "%s runs only on the CPU; move its input there with :to(\"cpu\")",
+          work);
+  return STATUS_OK;
 }

@@ -29,16 +29,16 @@ typedef struct {
 #define SIZES(...) COUNT_OF(((int64_t[]){__VA_ARGS__})), ((int64_t[]){__VA_ARGS__})
 
 // Declares a tensor that is released when its block ends.
-#define TEMPORARY(name) __attribute__((cleanup(tensor_release))) Tensor name = {0}
+#define TEMPORARY(name) __attribute__((cleanup(tensor_release))) Tensor name = {.storage = NULL}
 
-Status tensor_create(Tensor *out, const Device *device, DType dtype, int rank, const int64_t *size);
-void tensor_share(const Tensor *source, Tensor *out);
-void tensor_release(Tensor *tensor);
+EXPORTED Status tensor_create(Tensor *out, const Device *device, DType dtype, int rank, const int64_t *size);
+EXPORTED void tensor_share(const Tensor *source, Tensor *out);
+EXPORTED void tensor_release(Tensor *tensor);
 
 Status shape_check(int rank, const int64_t *size);
-int64_t shape_count(int rank, const int64_t *size);
+EXPORTED int64_t shape_count(int rank, const int64_t *size);
 bool tensor_has_shape(const Tensor *tensor, int rank, const int64_t *size);
-bool tensor_is_contiguous(const Tensor *tensor);
+EXPORTED bool tensor_is_contiguous(const Tensor *tensor);
 void tensor_set_contiguous_strides(Tensor *tensor);
 
 // Checks that `tensor` can be written in place, and counts the write.
@@ -47,6 +47,9 @@ Status tensor_begin_write(const Tensor *tensor);
 // The one device of several tensors; NULL entries and plain numbers are passed over.
 Status tensor_common_device(int count, const Tensor *const *tensors, const Device **device);
 
+// Refuses a tensor that is not on the host, for work that has no other kernels.
+Status tensor_require_host(const Tensor *tensor, const char *work);
+
 size_t tensor_live_bytes(void);
 size_t tensor_peak_bytes(void);
 
@@ -54,7 +57,7 @@ typedef struct {
   char text[MAX_RANK * 24];
 } ShapeText;
 
-ShapeText shape_text(int rank, const int64_t *size);
+EXPORTED ShapeText shape_text(int rank, const int64_t *size);
 #define SHAPE_OF(tensor) (shape_text((tensor)->rank, (tensor)->size).text)
 
 static inline int64_t tensor_count(const Tensor *tensor) {
@@ -77,4 +80,4 @@ typedef struct {
   int64_t outer, length, inner;
 } Fold;
 
-Fold tensor_fold(const Tensor *tensor, int first, int last);
+EXPORTED Fold tensor_fold(const Tensor *tensor, int first, int last);

@@ -4,7 +4,7 @@
 #include "core/tensor.h"
 
 // Every `step`-th element along an axis, `count` of them from `first`. A negative step runs backwards.
-Status view_slice(const Tensor *source, int axis, int64_t first, int64_t count, int64_t step, Tensor *out);
+EXPORTED Status view_slice(const Tensor *source, int axis, int64_t first, int64_t count, int64_t step, Tensor *out);
 
 Status view_permute(const Tensor *source, int rank, const int *axes, Tensor *out);
 

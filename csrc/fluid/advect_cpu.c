@@ -6,9 +6,6 @@
 
 enum { MOST_FIELDS = AXES + MOST_SCALARS };
 
-// Beyond this a float no longer resolves a path's end within a cell.
-static const float longest_path = 1e6F;
-
 // The halo is one cell deep, except after a row, where it holds a whole register.
 typedef struct {
   int64_t nx, ny, nz;
@@ -110,7 +107,7 @@ INLINE Real wrapped(Real index, int64_t size) {
 INLINE Surroundings read_afar(const Layout *layout, const float *block, const int64_t *cell, const Offset *whole_path) {
   Offset path, shift, rest;
   for (int axis = 0; axis < AXES; axis++) {
-    path.along[axis] = confined(whole_path->along[axis], splat(-longest_path), splat(longest_path));
+    path.along[axis] = confined(whole_path->along[axis], splat(-LONGEST_PATH), splat(LONGEST_PATH));
     shift.along[axis] = nearest_whole(path.along[axis]);
   }
   shift.along[AXIS_Z] = least(shift.along[AXIS_Z], splat((float)(layout->nz - 1 - cell[AXIS_Z])));

@@ -3,6 +3,9 @@
 
 #include "fluid/advect.h"
 
+// Beyond this a float no longer resolves a path's end within a cell.
+#define LONGEST_PATH 1e6F
+
 typedef struct {
   Real along[AXES];
 } Offset;

@@ -13,8 +13,7 @@ Status fluid_absorb(const Tensor *field, const Tensor *ambient, const Margin *ma
             margin -> cells[axis]);
   TRY(tensor_begin_write(field));
   TRY(tensor_create(gains, grid.device, FLOAT64, 1, &grid.scenes));
-  grid.device->budget->absorb(&grid, field, ambient, margin, gains);
-  return STATUS_OK;
+  return grid.device->budget->absorb(&grid, field, ambient, margin, gains);
 }
 
 Status fluid_take_back(const Tensor *field, const Tensor *gains) {
@@ -24,6 +23,5 @@ Status fluid_take_back(const Tensor *field, const Tensor *gains) {
               tensor_device(gains) == grid.device,
           "the gains must be float64 on %s, one for each of the %" PRId64 " scenes", grid.device->name, grid.scenes);
   TRY(tensor_begin_write(field));
-  grid.device->budget->take_back(&grid, field, gains);
-  return STATUS_OK;
+  return grid.device->budget->take_back(&grid, field, gains);
 }

@@ -32,8 +32,8 @@ INLINE float excess_share(double sum, double gain) {
 // Both work in place. `gains` is float64 with a value for each scene: `absorb` overwrites it with what the field's sum
 // has grown by, and `take_back` scales the field so that its sum falls by it.
 typedef struct BudgetKernels {
-  void (*absorb)(const Grid *grid, const Tensor *field, const Tensor *ambient, const Margin *margin, Tensor *gains);
-  void (*take_back)(const Grid *grid, const Tensor *field, const Tensor *gains);
+  Status (*absorb)(const Grid *grid, const Tensor *field, const Tensor *ambient, const Margin *margin, Tensor *gains);
+  Status (*take_back)(const Grid *grid, const Tensor *field, const Tensor *gains);
 } BudgetKernels;
 
 Status fluid_absorb(const Tensor *field, const Tensor *ambient, const Margin *margin, Tensor *gains);

@@ -32,7 +32,8 @@ static double absorb_level(const Grid *grid, float *row, float ambient, const Ma
   return gain;
 }
 
-static void absorb(const Grid *grid, const Tensor *field, const Tensor *ambient, const Margin *margin, Tensor *gains) {
+static Status absorb(const Grid *grid, const Tensor *field, const Tensor *ambient, const Margin *margin,
+                     Tensor *gains) {
   float shares_x[LONGEST_SIDE] = {0};
   for (int64_t x = 0; x < grid->nx; x++) shares_x[x] = side_share(x, grid->nx, margin->cells[AXIS_X]);
   for (int64_t scene = 0; scene < grid->scenes; scene++) {
@@ -42,6 +43,7 @@ static void absorb(const Grid *grid, const Tensor *field, const Tensor *ambient,
       level_gains[z] = absorb_level(grid, plane_of(grid, field, scene, z), at_level(ambient, z), margin, z, shares_x);
     ((double *)gains->data)[scene] = sum_in_order(level_gains, grid->nz);
   }
+  return STATUS_OK;
 }
 
 // Float32 will do: this sum only divides a small gain.
@@ -55,7 +57,7 @@ static float sum_of_level(const float *values, int64_t count) {
   return (float)sum;
 }
 
-static void take_back(const Grid *grid, const Tensor *field, const Tensor *gains) {
+static Status take_back(const Grid *grid, const Tensor *field, const Tensor *gains) {
   const int64_t cells = plane_cells(grid);
   for (int64_t scene = 0; scene < grid->scenes; scene++) {
     double level_sums[LONGEST_SIDE];
@@ -72,6 +74,7 @@ static void take_back(const Grid *grid, const Tensor *field, const Tensor *gains
       }
     }
   }
+  return STATUS_OK;
 }
 
 const BudgetKernels FOR_ISA(budget_kernels) = {.absorb = absorb, .take_back = take_back};

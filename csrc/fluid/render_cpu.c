@@ -1,12 +1,8 @@
 #include "fluid/lighting_cpu.h"
+#include "fluid/march.h"
 
 // Rays cross clear air a brick of cells at a time.
 enum { BRICK_BITS = 2, BRICK = 1 << BRICK_BITS };
-
-static const float step_length = 0.5F;
-
-// A ray ends at this transport depth, where the rest adds under 0.5%.
-static const float opaque_depth = 5.5F;
 
 typedef struct {
   Box box;
@@ -41,65 +37,40 @@ INLINE Four interpolate_level(const Four *corner, int64_t pitch, Four share) {
   return near + share[AXIS_Y] * (far - near);
 }
 
-// The samples of a ray that lie within the box, in the box's own cells.
-typedef struct {
-  Four first, step;
-  int count;
-} Samples;
-
-// Samples lie at fixed distances from the eye, so that they do not shift from frame to frame as the box grows.
-static Samples samples_in_box(const Box *box, Vector eye, Vector direction) {
-  const float from[AXES] = {eye.x, eye.y, eye.z}, towards[AXES] = {direction.x, direction.y, direction.z};
-  double origin[AXES], enters = 0, leaves = 1e7;
-  for (int axis = 0; axis < AXES; axis++) {
-    origin[axis] = from[axis] - 0.5 - (double)box->corner[axis];
-    const double low = 1 - origin[axis], high = (double)box->size[axis] - 2 - origin[axis];
-    const double inverse = 1 / (fabsf(towards[axis]) > 1e-12F ? (double)towards[axis] : 1e-12);
-    enters = MAX(enters, MIN(low * inverse, high * inverse));
-    leaves = MIN(leaves, MAX(low * inverse, high * inverse));
-  }
-  Samples samples = {0};
-  if (!(enters < leaves)) return samples;
-  const double start = (ceil(enters / step_length - 0.5) + 0.5) * step_length;
-  samples.count = (int)ceil((leaves - start) / step_length);
-  for (int axis = 0; axis < AXES; axis++) {
-    samples.first[axis] = (float)(origin[axis] + start * towards[axis]);
-    samples.step[axis] = towards[axis] * step_length;
-  }
-  return samples;
-}
-
 INLINE int steps_out_of_brick(Four place, FourIntegers brick, Four step) {
   const Four walls = __builtin_convertvector((brick - (step >= 0)) * BRICK, Four), steps = (walls - place) / step;
-  float fewest = BRICK * AXES / step_length;
+  float fewest = BRICK * AXES / STEP_LENGTH;
   for (int axis = 0; axis < AXES; axis++) fewest = steps[axis] >= 0 && steps[axis] < fewest ? steps[axis] : fewest;
   return (int)fewest + 1;
 }
 
 // Samples are gathered a register at a time, so that their exponentials are taken together.
-static Collected march(const Cloud *cloud, Vector eye, Vector direction) {
+static Collected march(const Cloud *cloud, Ray path) {
   Collected ray = {0};
   if (cloud->box.count == 0) return ray;
-  const Samples samples = samples_in_box(&cloud->box, eye, direction);
+  const Samples samples = samples_in_box(&cloud->box, path);
+  Four first, step;
+  memcpy(&first, samples.first, sizeof first);
+  memcpy(&step, samples.step, sizeof step);
   const int64_t pitch = cloud->box.stride[AXIS_Y], area = cloud->box.stride[AXIS_Z];
   Four total = {0};
-  for (int i = 0; i < samples.count && ray.transport_depth < opaque_depth;) {
+  for (int i = 0; i < samples.count && ray.transport_depth < OPAQUE_DEPTH;) {
     Four found[LANES] = {0};
     float depths[LANES] = {0}, weights[LANES];
     int count = 0;
     while (count < LANES && i < samples.count) {
-      const Four place = samples.first + samples.step * (float)i;
+      const Four place = first + step * (float)i;
       const FourIntegers cell = __builtin_convertvector(place, FourIntegers), brick = cell >> BRICK_BITS;
       if (!cloud->cloudy[(brick[AXIS_Z] * cloud->bricks[AXIS_Y] + brick[AXIS_Y]) * cloud->bricks[AXIS_X] +
                          brick[AXIS_X]]) {
-        i += steps_out_of_brick(place, brick, samples.step);
+        i += steps_out_of_brick(place, brick, step);
         continue;
       }
       const Four share = place - __builtin_convertvector(cell, Four);
       const Four *corner = cloud->voxels + cell[AXIS_Z] * area + cell[AXIS_Y] * pitch + cell[AXIS_X];
       const Four below = interpolate_level(corner, pitch, share),
                  above = interpolate_level(corner + area, pitch, share);
-      found[count] = (below + share[AXIS_Z] * (above - below)) * step_length;
+      found[count] = (below + share[AXIS_Z] * (above - below)) * STEP_LENGTH;
       depths[count] = ray.transport_depth;
       ray.transport_depth += found[count][TRANSPORT];
       count += found[count][TRANSPORT] > 0;
@@ -110,8 +81,8 @@ static Collected march(const Cloud *cloud, Vector eye, Vector direction) {
 #pragma omp simd
     for (int lane = 0; lane < LANES; lane++) {
       const float depth = ((const float *)found)[4 * lane + TRANSPORT], beam = ((const float *)found)[4 * lane + BEAM];
-      weights[lane] = exp_float(-depths[lane]) * mean_beam(depth, exp_float(-depth));
-      shallow_beam[lane] = weights[lane] * weights[lane] * beam * beam / (depth + 1e-20F);
+      weights[lane] = sample_weight(depths[lane], depth);
+      shallow_beam[lane] = shallow_beam_of(weights[lane], beam, depth);
     }
     for (int lane = 0; lane < LANES; lane++) {
       total += found[lane] * weights[lane];
@@ -129,18 +100,15 @@ enum { RUN = 64 };
 static void render_run(const Cloud *cloud, const Camera *camera, const Light *shared_light, int64_t row, int64_t first,
                        float *radiance, float *transmittance) {
   const int count = (int)MIN(RUN, camera->width - first);
-  const Vector centre = scaled(camera->up, 1 - (2 * (float)row + 1) / (float)camera->height);
   float directions[AXES][RUN], collected[5][RUN];
   for (int i = 0; i < count; i++) {
-    const Vector aside = plus_scaled(centre, camera->right, (2 * (float)(first + i) + 1) / (float)camera->width - 1);
-    const Vector aim = plus_scaled(camera->forward, aside, camera->orthographic ? 0 : 1);
-    const Vector direction = scaled(aim, 1 / (length_of(aim) + 1e-20F));
-    const Collected ray = march(cloud, plus_scaled(camera->eye, aside, camera->orthographic ? 1 : 0), direction);
+    const Ray path = ray_of_pixel(camera, row, first + i);
+    const Collected ray = march(cloud, path);
     const float parts[] = {ray.shallow_beam, ray.beam, ray.fluence, ray.sky_share, ray.transport_depth};
     for (int part = 0; part < COUNT_OF(parts); part++) collected[part][i] = parts[part];
-    directions[AXIS_X][i] = direction.x;
-    directions[AXIS_Y][i] = direction.y;
-    directions[AXIS_Z][i] = direction.z;
+    directions[AXIS_X][i] = path.direction.x;
+    directions[AXIS_Y][i] = path.direction.y;
+    directions[AXIS_Z][i] = path.direction.z;
   }
   const Light light = *shared_light;
   for (int i = 0; i < count; i++) {
@@ -150,7 +118,7 @@ static void render_run(const Cloud *cloud, const Camera *camera, const Light *sh
     radiance[3L * i] = colour.x;
     radiance[3L * i + 1] = colour.y;
     radiance[3L * i + 2] = colour.z;
-    transmittance[i] = exp_float(-ray.transport_depth / (1 - ASYMMETRY));
+    transmittance[i] = unscattered_share(ray.transport_depth);
   }
 }
 

@@ -22,7 +22,8 @@ static Status check_boxes(const Tensor *images, const Tensor *boxes) {
 Status image_crop(const Tensor *images, const Tensor *boxes, const Tensor *palette, int64_t height, int64_t width,
                   Tensor *out) {
   const Device *device = NULL;
-  TRY(tensor_common_device(3, (const Tensor *[]){images, boxes, palette}, &device));
+  TRY(tensor_common_device(2, (const Tensor *[]){images, palette}, &device));
+  TRY(tensor_require_host(boxes, "checking boxes"));
   if (palette) {
     REQUIRE(images->rank == 3 && images->dtype == UINT8,
             "a palette colours uint8 codes as count x height x width, not %s %s", SHAPE_OF(images),
@@ -33,8 +34,8 @@ Status image_crop(const Tensor *images, const Tensor *boxes, const Tensor *palet
     REQUIRE(images->rank == 4 && images->size[3] >= 1 && images->size[3] <= 4,
             "crop needs images as count x height x width x (1 to 4 channels), not %s", SHAPE_OF(images));
   }
-  REQUIRE(tensor_count(images) > 0 && height >= 1 && width >= 1, "cannot crop %s images to %" PRId64 "x%" PRId64,
-          SHAPE_OF(images), height, width);
+  REQUIRE(tensor_count(images) > 0 && MAX(images->size[1], images->size[2]) < INT32_MAX && height >= 1 && width >= 1,
+          "cannot crop %s images to %" PRId64 "x%" PRId64, SHAPE_OF(images), height, width);
   REQUIRE(boxes->rank == 2 && boxes->size[1] == BOX_FIELDS,
           "boxes are rows of image, left, right, top and bottom, not %s", SHAPE_OF(boxes));
   TEMPORARY(pixels);
@@ -43,8 +44,10 @@ Status image_crop(const Tensor *images, const Tensor *boxes, const Tensor *palet
   TRY(tensor_dense(images, images->dtype == UINT8 ? UINT8 : FLOAT32, &pixels));
   TRY(tensor_dense(boxes, FLOAT64, &edges));
   TRY(check_boxes(images, &edges));
+  TEMPORARY(moved_edges);
+  TRY(tensor_move(&edges, device, &moved_edges));
   if (palette) TRY(tensor_dense(palette, FLOAT32, &colours));
   TRY(tensor_create(out, device, FLOAT32,
                     SIZES(boxes->size[0], height, width, palette ? palette->size[1] : images->size[3])));
-  return device->crop->crop(&pixels, &edges, palette ? &colours : NULL, out);
+  return device->crop->crop(&pixels, &moved_edges, palette ? &colours : NULL, out);
 }

@@ -8,6 +8,24 @@
 // image, whose border then repeats. A box whose edges are swapped is mirrored.
 enum { BOX_IMAGE, BOX_LEFT, BOX_RIGHT, BOX_TOP, BOX_BOTTOM, BOX_FIELDS };
 
+// The pixels that one output position reads along an axis. Their weights still have to be divided by their sum.
+typedef struct {
+  int32_t first, count;
+  float start, pace;
+} Filter;
+
+INLINE Filter filter_at(double from, double to, int64_t size, int64_t out_size, int64_t position) {
+  const double step = (to - from) / (double)out_size, radius = MAX(fabs(step), 1);
+  const double centre = MIN(MAX(from + ((double)position + 0.5) * step, 0.5), (double)size - 0.5);
+  const int64_t first = MAX((int64_t)(centre - radius + 0.5), 0), end = MIN((int64_t)(centre + radius + 0.5), size);
+  return (Filter){(int32_t)first, (int32_t)(end - first), (float)(((double)first + 0.5 - centre) / radius),
+                  (float)(1 / radius)};
+}
+
+INLINE float filter_weight(Filter filter, int32_t tap) {
+  return MAX(1 - fabsf(filter.start + (float)tap * filter.pace), 0);
+}
+
 typedef struct CropKernels {
   // Overwrites `out`. Inputs are contiguous, boxes are float64 and valid, and the palette is float32 or NULL.
   Status (*crop)(const Tensor *images, const Tensor *boxes, const Tensor *palette, Tensor *out);

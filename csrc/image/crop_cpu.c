@@ -22,17 +22,13 @@ static int64_t most_taps(double from, double to, int64_t size, int64_t out_size)
 
 static Taps make_taps(double from, double to, int64_t size, int64_t out_size, int32_t *memory) {
   const Taps taps = {memory, memory + out_size, (float *)(memory + 2 * out_size), most_taps(from, to, size, out_size)};
-  const double step = (to - from) / (double)out_size, radius = MAX(fabs(step), 1);
   for (int64_t i = 0; i < out_size; i++) {
-    const double centre = MIN(MAX(from + ((double)i + 0.5) * step, 0.5), (double)size - 0.5);
-    const int64_t first = MAX((int64_t)(centre - radius + 0.5), 0), end = MIN((int64_t)(centre + radius + 0.5), size);
-    const float start = (float)(((double)first + 0.5 - centre) / radius), pace = (float)(1 / radius);
-    const int32_t count = (int32_t)(end - first);
+    const Filter filter = filter_at(from, to, size, out_size, i);
     float *weights = taps.weights + i * taps.pitch, total = 0;
-    for (int32_t k = 0; k < count; k++) total += weights[k] = MAX(1 - fabsf(start + (float)k * pace), 0);
-    for (int32_t k = 0; k < count; k++) weights[k] /= total;
-    taps.first[i] = (int32_t)first;
-    taps.count[i] = count;
+    for (int32_t k = 0; k < filter.count; k++) total += weights[k] = filter_weight(filter, k);
+    for (int32_t k = 0; k < filter.count; k++) weights[k] /= total;
+    taps.first[i] = filter.first;
+    taps.count[i] = filter.count;
   }
   return taps;
 }
@@ -83,7 +79,6 @@ static void filter_columns(const Pixel *narrow, const Taps *taps, const Pixel *u
 static Status crop(const Tensor *images, const Tensor *boxes, const Tensor *palette, Tensor *out) {
   const int64_t count = boxes->size[0], height = images->size[1], width = images->size[2];
   const int64_t out_height = out->size[1], out_width = out->size[2];
-  REQUIRE(MAX(height, width) < INT32_MAX, "cannot crop images as large as %s", SHAPE_OF(images));
   const double(*box)[BOX_FIELDS] = boxes->data;
   int64_t across = 0, down = 0;
   for (int64_t i = 0; i < count; i++) {

@@ -16,6 +16,7 @@ static double unit_of(DType dtype) {
 }
 
 Status segment_felzenszwalb(const Tensor *image, const Segmentation *settings, Tensor *labels, int64_t *count) {
+  TRY(tensor_require_host(image, "segmentation"));
   REQUIRE((image->rank == 2 || image->rank == 3) && tensor_count(image) > 0,
           "segmentation needs an image as height x width or height x width x channels, not %s", SHAPE_OF(image));
   const int64_t height = image->size[0], width = image->size[1], channels = image->rank == 3 ? image->size[2] : 1;
@@ -35,6 +36,7 @@ Status segment_felzenszwalb(const Tensor *image, const Segmentation *settings, T
 }
 
 Status segment_extents(const Tensor *labels, int64_t count, Tensor *out) {
+  TRY(tensor_require_host(labels, "measuring segments"));
   REQUIRE(labels->rank == 2 && labels->dtype == INT32 && tensor_count(labels) <= MOST_PIXELS,
           "labels are int32, height x width, not %s %s", SHAPE_OF(labels), dtype_names[labels->dtype]);
   TEMPORARY(dense);

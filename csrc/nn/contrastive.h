@@ -10,6 +10,18 @@
 // A cluster's share is at least this inside the logarithm.
 #define SMALLEST_SHARE 1e-12
 
+INLINE double inverse_length(double squares) {
+  return squares <= SHORTEST_VECTOR * SHORTEST_VECTOR ? 0 : 1 / sqrt(squares);
+}
+
+// The entropy term is 2 log M plus this for each of the 2 M shares, and so 0 when they are even.
+INLINE double share_term(double share) {
+  return share * log(MAX(share, SMALLEST_SHARE));
+}
+INLINE double share_slope(double share) {
+  return log(MAX(share, SMALLEST_SHARE)) + (share >= SMALLEST_SHARE);
+}
+
 typedef struct ContrastiveKernels {
   // Overwrites the scalar `loss`, and `gradient` unless it is NULL. `vectors` is contiguous, 2n x length, and of a
   // working type. With `balancing`, each vector is a cluster's probabilities, and the entropy term is added.

@@ -3,7 +3,7 @@ static void TYPED(normalise)(const Work *work, const REAL *vectors, int64_t row)
   double squares = 0;
 #pragma omp simd reduction(+ : squares)
   for (int64_t i = 0; i < work->length; i++) squares += (double)vector[i] * vector[i];
-  const REAL inverse = squares <= SHORTEST_VECTOR * SHORTEST_VECTOR ? 0 : (REAL)(1 / sqrt(squares));
+  const REAL inverse = (REAL)inverse_length(squares);
   ((REAL *)work->inverse_norms.data)[row] = inverse;
   REAL *unit = (REAL *)work->units.data + row * work->length;
   for (int64_t i = 0; i < work->length; i++) unit[i] = vector[i] * inverse;
@@ -64,7 +64,6 @@ static void TYPED(pull_back)(const Work *work, int64_t row, REAL *gradient) {
   for (int64_t i = 0; i < length; i++) gradient[i] = (gradient[i] - along * unit[i]) * inverse;
 }
 
-// For each view, log M + sum of p log p over the M clusters' mean probabilities: 0 when they are used evenly.
 static double TYPED(imbalance)(const Work *work, const REAL *vectors, REAL *gradient) {
   const int64_t length = work->length;
   double total = 2 * log((double)work->count / 2);
@@ -73,9 +72,8 @@ static double TYPED(imbalance)(const Work *work, const REAL *vectors, REAL *grad
 #pragma omp simd reduction(+ : share)
     for (int64_t i = 0; i < length; i++) share += vectors[row * length + i];
     share /= (double)length;
-    const double logarithm = log(MAX(share, SMALLEST_SHARE));
-    const REAL slope = (REAL)((logarithm + (share >= SMALLEST_SHARE)) / (double)length);
-    total += share * logarithm;
+    const REAL slope = (REAL)(share_slope(share) / (double)length);
+    total += share_term(share);
     for (int64_t i = 0; gradient && i < length; i++) gradient[row * length + i] += slope;
   }
   return total;

@@ -39,10 +39,12 @@ Status elementwise_map(Op op, const Tensor *const *operands, Tensor *out) {
 }
 
 Status tensor_assign(const Tensor *target, const Tensor *source) {
-  const Device *device = NULL;
-  TRY(tensor_common_device(2, (const Tensor *[]){target, source}, &device));
+  const Device *device = tensor_device(target);
   TEMPORARY(apart);
-  if (source->storage == target->storage) {
+  if (source->storage && tensor_device(source) != device) {
+    TRY(tensor_move(source, device, &apart));
+    source = &apart;
+  } else if (source->storage == target->storage) {
     TRY(tensor_convert(source, source->dtype, &apart));
     source = &apart;
   }
@@ -68,4 +70,13 @@ Status tensor_dense(const Tensor *source, DType dtype, Tensor *out) {
   if (source->dtype != dtype || !tensor_is_contiguous(source)) return tensor_convert(source, dtype, out);
   tensor_share(source, out);
   return STATUS_OK;
+}
+
+Status tensor_move(const Tensor *source, const Device *device, Tensor *out) {
+  if (tensor_device(source) == device) return tensor_dense(source, source->dtype, out);
+  TEMPORARY(dense);
+  TRY(tensor_dense(source, source->dtype, &dense));
+  TRY(tensor_create(out, device, source->dtype, source->rank, source->size));
+  const Device *away = device == host_device() ? tensor_device(source) : device;
+  return away->transfer(out->data, dense.data, tensor_count(source) * dtype_size(source->dtype));
 }

@@ -21,7 +21,7 @@ INLINE double modulo_real(double a, double b) {
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-#define BY_KIND(x, for_integer, for_real) _Generic((x), int64_t : (for_integer), default : (for_real))
+#define BY_KIND(x, for_integer, for_real) BY_TYPE(x, int64_t, for_integer, for_real)
 
 // Each row is X(constant, name in Lua, operand count, formula in the operands a, b and c). NaN always propagates.
 // clang-format off
@@ -75,13 +75,15 @@ typedef enum { ARITHMETIC_OPS(X) REAL_OPS(X) TEST_OPS(X) OP_COUNT } Op;
 
 enum { MAX_OPERANDS = 3 };
 
+typedef enum { GIVES_SAME, GIVES_REAL, GIVES_BOOL } Gives;
+
 typedef struct {
   const char *name;
   int operands;
-  enum { GIVES_SAME, GIVES_REAL, GIVES_BOOL } gives;
+  Gives gives;
 } OpInfo;
 
-extern const OpInfo op_info[OP_COUNT];
+EXPORTED extern const OpInfo op_info[OP_COUNT];
 
 typedef struct ElementwiseKernels {
   // Both overwrite `out`. Their inputs have its shape, any strides and any type.
@@ -92,12 +94,15 @@ typedef struct ElementwiseKernels {
 // A plain number among the operands takes the tensors' type, unless it is a float and they are integers.
 Status elementwise_map(Op op, const Tensor *const *operands, Tensor *out);
 
-// Overwrites `target` with `source`, broadcast and converted. The two may overlap.
-Status tensor_assign(const Tensor *target, const Tensor *source);
-Status tensor_fill(const Tensor *target, double value);
+// Overwrites `target` with `source`, broadcast and converted. The two may overlap, or be on different devices.
+EXPORTED Status tensor_assign(const Tensor *target, const Tensor *source);
+EXPORTED Status tensor_fill(const Tensor *target, double value);
 
 // A new contiguous copy.
-Status tensor_convert(const Tensor *source, DType dtype, Tensor *out);
+EXPORTED Status tensor_convert(const Tensor *source, DType dtype, Tensor *out);
 
 // Contiguous and of type `dtype`; shares `source` if it already is.
 Status tensor_dense(const Tensor *source, DType dtype, Tensor *out);
+
+// Contiguous and on `device`; shares `source` if it already is.
+EXPORTED Status tensor_move(const Tensor *source, const Device *device, Tensor *out);

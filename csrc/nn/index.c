@@ -8,7 +8,9 @@
 static Status reduce_to_integer(Reduction reduction, const Tensor *source, int64_t *value) {
   TEMPORARY(result);
   TRY(reduce_axes(reduction, source, 0, source->rank - 1, &result));
-  *value = *(const int64_t *)result.data;
+  TEMPORARY(fetched);
+  TRY(tensor_move(&result, host_device(), &fetched));
+  *value = *(const int64_t *)fetched.data;
   return STATUS_OK;
 }
 
@@ -68,6 +70,5 @@ Status index_nonzero(const Tensor *mask, Tensor *out) {
   TRY(tensor_dense(mask, BOOL, &dense));
   TRY(reduce_to_integer(REDUCE_SUM, &dense, &count));
   TRY(tensor_create(out, tensor_device(mask), INT64, SIZES(count)));
-  tensor_device(mask)->index->nonzero(&dense, out);
-  return STATUS_OK;
+  return tensor_device(mask)->index->nonzero(&dense, out);
 }

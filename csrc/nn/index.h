@@ -9,7 +9,7 @@ typedef struct IndexKernels {
   void (*gather)(const Tensor *source, Fold fold, int64_t picks, const Tensor *index, Tensor *out);
   // Adds in the order of the index, so sums repeat. The type is a working type.
   void (*scatter_add)(const Tensor *values, Fold fold, int64_t picks, const Tensor *index, Tensor *out);
-  void (*nonzero)(const Tensor *mask, Tensor *out);
+  Status (*nonzero)(const Tensor *mask, Tensor *out);
 } IndexKernels;
 
 Status index_gather(const Tensor *source, int axis, const Tensor *index, Tensor *out);

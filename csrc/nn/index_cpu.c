@@ -54,13 +54,14 @@ static void scatter_add(const Tensor *values, Fold fold, int64_t picks, const Te
   }
 }
 
-static void nonzero(const Tensor *mask, Tensor *out) {
+static Status nonzero(const Tensor *mask, Tensor *out) {
   const uint8_t *flags = mask->data;
   int64_t *positions = out->data;
   for (int64_t i = 0, found = 0; found < out->size[0]; i++) {
     positions[found] = i + 1;
     found += flags[i] != 0;
   }
+  return STATUS_OK;
 }
 
 const IndexKernels FOR_ISA(index_kernels) = {.gather = gather, .scatter_add = scatter_add, .nonzero = nonzero};

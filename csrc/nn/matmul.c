@@ -13,7 +13,8 @@ static Status as_matrices(const Tensor *source, DType dtype, int rank, const int
   TEMPORARY(expanded);
   TRY(view_expand(source, rank, size, &expanded));
   if (source->dtype == dtype && view_reshape(&expanded, SIZES(batch, rows, columns), out)) {
-    if (matrix_is_row_major(out) || (out->stride[1] == 1 && out->stride[2] >= rows)) return STATUS_OK;
+    const bool column_major = out->stride[1] == 1 && out->stride[2] >= rows;
+    if (out->stride[0] >= 0 && (matrix_is_row_major(out) || column_major)) return STATUS_OK;
     tensor_release(out);
   }
   TEMPORARY(dense);

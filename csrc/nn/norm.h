@@ -6,6 +6,8 @@
 
 // y = clamp(x * scale + shift + residual, low, high): no activation, ReLU and ReLU6 are all clamps.
 #define NORM_AFFINE(x, scale, shift) ((x) * (scale) + (shift))
+#define NORM_CLAMP(y, low, high) ((y) < (low) ? (low) : (y) > (high) ? (high) : (y))
+#define NORM_SLOPE(g, centred, scale, slope, offset) ((scale) * (g) + (slope) * (centred) + (offset))
 #define NORM_PASSES(y, low, high) (!(((y) <= (low)) | ((y) >= (high))))
 
 typedef enum {

@@ -29,8 +29,7 @@ INLINE void TYPED(apply)(const Norm *norm, Block block, Tensor *out, bool adding
   EACH_ELEMENT(row, c) {
     REAL value = NORM_AFFINE(LOAD(x[row + c]), scale[c], shift[c]);
     if (adding) value += LOAD(residual[row + c]);
-    value = value < low ? low : value;
-    y[row + c] = STORE(value > high ? high : value);
+    y[row + c] = STORE(NORM_CLAMP(value, low, high));
   }
 }
 
@@ -50,7 +49,7 @@ INLINE void TYPED(backward)(const Norm *norm, Block block, Tensor *out, Tensor *
       sums[c] += g;
       products[c] += g * (input - mean[c]);
     } else {
-      input_gradient[row + c] = STORE(scale[c] * g + slope[c] * (input - mean[c]) + offset[c]);
+      input_gradient[row + c] = STORE(NORM_SLOPE(g, input - mean[c], scale[c], slope[c], offset[c]));
       if (has_y) residual_gradient[row + c] = STORE(g);
     }
   }

@@ -24,6 +24,15 @@ static Status output_shape(const Pooling *pooling, const int64_t *input, int64_t
   return STATUS_OK;
 }
 
+static Status check_affine(const Pooling *pooling, const Tensor *input) {
+  const Tensor *scale = pooling->scale, *shift = pooling->shift;
+  REQUIRE(pooling->maximum && shift && tensor_same_shape(scale, shift) && scale->rank == 2 && scale->size[0] > 0 &&
+              input->size[0] % scale->size[0] == 0 && scale->size[1] == input->size[3],
+          "max pooling of %s cannot apply a %s batch norm", SHAPE_OF(input), SHAPE_OF(scale));
+  const Device *device = NULL;
+  return tensor_common_device(3, (const Tensor *[]){input, scale, shift}, &device);
+}
+
 Status pooling_forward(const Pooling *pooling, const Tensor *input, Tensor *out, Tensor *winners) {
   REQUIRE(input->rank == 4 && dtype_is_float(input->dtype),
           "pooling needs float images as batch x height x width x channels, not %s %s", SHAPE_OF(input),
@@ -34,7 +43,17 @@ Status pooling_forward(const Pooling *pooling, const Tensor *input, Tensor *out,
   TRY(tensor_dense(input, input->dtype, &dense));
   TRY(tensor_create(out, tensor_device(input), input->dtype, 4, size));
   if (pooling->maximum) TRY(tensor_create_like(winners, out, UINT8));
-  tensor_device(input)->pooling->forward(pooling, &dense, out, winners);
+  TEMPORARY(scale);
+  TEMPORARY(shift);
+  Pooling fused = *pooling;
+  if (pooling->scale) {
+    TRY(check_affine(pooling, input));
+    TRY(tensor_dense(pooling->scale, dtype_working(input->dtype), &scale));
+    TRY(tensor_dense(pooling->shift, dtype_working(input->dtype), &shift));
+    fused.scale = &scale;
+    fused.shift = &shift;
+  }
+  tensor_device(input)->pooling->forward(&fused, &dense, out, winners);
   return STATUS_OK;
 }
 
@@ -47,6 +66,8 @@ Status pooling_backward(const Pooling *pooling, const int64_t *input_size, const
   REQUIRE(!pooling->maximum || (winners && winners->dtype == UINT8 && tensor_has_shape(winners, 4, size) &&
                                 tensor_is_contiguous(winners)),
           "the gradient of max pooling needs the winners of its forward pass");
+  const Device *device = NULL;
+  TRY(tensor_common_device(2, (const Tensor *[]){gradient, winners}, &device));
   TEMPORARY(dense);
   TRY(tensor_dense(gradient, gradient->dtype, &dense));
   TRY(tensor_create(out, tensor_device(gradient), gradient->dtype, 4, input_size));

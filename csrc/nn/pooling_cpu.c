@@ -3,27 +3,6 @@
 
 enum { BLOCK_CHANNELS = 256 };
 
-typedef struct {
-  int64_t begin, end;
-} Span;
-
-// The input positions that output position `at` reads along an axis.
-INLINE Span window_span(const Pooling *pooling, int axis, int64_t at, int64_t size) {
-  const int64_t start = at * pooling->stride[axis] - pooling->padding[axis];
-  return (Span){MAX(start, 0), MIN(start + pooling->size[axis], size)};
-}
-
-// The output positions that read input position `at` along an axis.
-INLINE Span reader_span(const Pooling *pooling, int axis, int64_t at, int64_t size) {
-  const int64_t padded = at + pooling->padding[axis], before = padded - pooling->size[axis];
-  return (Span){before < 0 ? 0 : before / pooling->stride[axis] + 1, MIN(padded / pooling->stride[axis] + 1, size)};
-}
-
-INLINE int32_t place_in_window(const Pooling *pooling, int64_t y, int64_t x, int64_t out_y, int64_t out_x) {
-  return (int32_t)((y - out_y * pooling->stride[0] + pooling->padding[0]) * pooling->size[1] + x -
-                   out_x * pooling->stride[1] + pooling->padding[1]);
-}
-
 INLINE int64_t pixel_offset(const Tensor *images, int64_t image, int64_t y, int64_t x) {
   return ((image * images->size[1] + y) * images->size[2] + x) * images->size[3];
 }

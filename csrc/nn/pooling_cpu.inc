@@ -4,6 +4,15 @@ static void TYPED(forward_row)(const Pooling *pooling, const Tensor *input, Tens
   const bool maximum = pooling->maximum;
   const REAL share = maximum ? 1 : 1 / (REAL)(pooling->size[0] * pooling->size[1]);
   const Span rows = window_span(pooling, 0, out_y, input->size[1]);
+  const REAL low = pooling->scale ? (REAL)pooling->low : -INFINITY,
+             high = pooling->scale ? (REAL)pooling->high : INFINITY;
+  REAL scale[BLOCK_CHANNELS], shift[BLOCK_CHANNELS];
+  const int64_t group_at =
+      pooling->scale ? image / (out->size[0] / pooling->scale->size[0]) * out->size[3] + channel : 0;
+  for (int64_t c = 0; c < channels; c++) {
+    scale[c] = pooling->scale ? ((const REAL *)pooling->scale->data)[group_at + c] : 1;
+    shift[c] = pooling->scale ? ((const REAL *)pooling->shift->data)[group_at + c] : 0;
+  }
   for (int64_t out_x = 0; out_x < out->size[2]; out_x++) {
     const Span columns = window_span(pooling, 1, out_x, input->size[2]);
     const int32_t first_place = place_in_window(pooling, rows.begin, columns.begin, out_y, out_x);
@@ -23,7 +32,8 @@ static void TYPED(forward_row)(const Pooling *pooling, const Tensor *input, Tens
         }
 #pragma omp simd
         for (int64_t c = 0; c < channels; c++) {
-          const REAL value = LOAD(values[c]), best = totals[c];
+          const REAL scaled = NORM_AFFINE(LOAD(values[c]), scale[c], shift[c]);
+          const REAL value = NORM_CLAMP(scaled, low, high), best = totals[c];
           const int32_t wins = -(int32_t)((value > best) | (value != value));
           places[c] = (place & wins) | (places[c] & ~wins);
           totals[c] = value != value ? value : value > best ? value : best;

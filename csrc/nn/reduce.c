@@ -20,6 +20,5 @@ Status reduce_axes(Reduction reduction, const Tensor *source, int first, int las
 
 Status cumulative_sum(const Tensor *source, int axis, Tensor *out) {
   TRY(tensor_create_like(out, source, total_dtype(source->dtype)));
-  tensor_device(source)->reduce->cumsum(source, tensor_fold(source, axis, axis), out);
-  return STATUS_OK;
+  return tensor_device(source)->reduce->cumsum(source, tensor_fold(source, axis, axis), out);
 }

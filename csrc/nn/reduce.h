@@ -7,10 +7,24 @@ typedef enum { REDUCE_SUM, REDUCE_PROD, REDUCE_MAX, REDUCE_MIN, REDUCE_ARGMAX, R
 
 extern const char *const reduction_names[]; // ends with NULL
 
+// Each row is X(reduction, formula that takes `x` into `total`).
+#define COMBINATIONS(X)                               \
+  X(REDUCE_SUM, total + x)                            \
+  X(REDUCE_PROD, (total)*x)                           \
+  X(REDUCE_MAX, ((x > total) | (x != x)) ? x : total) \
+  X(REDUCE_MIN, ((x < total) | (x != x)) ? x : total)
+
+// Whether a later `x` takes the place of `best`.
+#define DISPLACES(largest, x, best) ((best) == (best) && !((largest) ? (x) <= (best) : (x) >= (best)))
+
+static inline DType accumulator_for(DType dtype) {
+  return dtype_is_float(dtype) ? FLOAT64 : INT64;
+}
+
 typedef struct ReduceKernels {
   // Both overwrite `out`. `source` has any strides.
   Status (*reduce)(Reduction reduction, const Tensor *source, Fold fold, Tensor *out);
-  void (*cumsum)(const Tensor *source, Fold fold, Tensor *out);
+  Status (*cumsum)(const Tensor *source, Fold fold, Tensor *out);
 } ReduceKernels;
 
 // Reduces the axes from `first` to `last`, which stay with size 1. NaN wins a maximum or minimum. Positions count

@@ -7,15 +7,16 @@ enum { WAYS = 32 };
 // A longer reduction is split into pieces of this length, which threads can share.
 enum { PIECE = 1 << 15 };
 
-#define ACROSS(formula)                                  \
-  for (int64_t at = 0; at < count; at += width) {        \
-    const int64_t lanes = MIN(width, count - at);        \
-    for (int64_t i = 0; i < lanes; i++) {                \
-      const Value total = totals[i], x = values[at + i]; \
-      totals[i] = (formula);                             \
-    }                                                    \
-  }                                                      \
-  break
+#define ACROSS(reduction, formula)                         \
+  case reduction:                                          \
+    for (int64_t at = 0; at < count; at += width) {        \
+      const int64_t lanes = MIN(width, count - at);        \
+      for (int64_t i = 0; i < lanes; i++) {                \
+        const Value total = totals[i], x = values[at + i]; \
+        totals[i] = (formula);                             \
+      }                                                    \
+    }                                                      \
+    break;
 
 // `combine` folds values[i] into totals[i % width]. `choose` keeps the best so far and its position likewise.
 #define DEFINE_STEPS(Type, combine, choose)                                                                      \
@@ -24,10 +25,7 @@ enum { PIECE = 1 << 15 };
     const Value *restrict values = from;                                                                         \
     Value *restrict totals = into;                                                                               \
     switch (reduction) {                                                                                         \
-    case REDUCE_SUM: ACROSS(total + x);                                                                          \
-    case REDUCE_PROD: ACROSS(total *x);                                                                          \
-    case REDUCE_MAX: ACROSS(((x > total) | (x != x)) ? x : total);                                               \
-    default: ACROSS(((x < total) | (x != x)) ? x : total);                                                       \
+    default: break; COMBINATIONS(ACROSS)                                                                         \
     }                                                                                                            \
   }                                                                                                              \
   static void choose(bool largest, const void *from, int64_t count, void *into, int64_t width, int64_t position, \
@@ -38,7 +36,7 @@ enum { PIECE = 1 << 15 };
     for (int64_t at = 0; at < count; at += width, position++) {                                                  \
       for (int64_t i = 0; i < width; i++) {                                                                      \
         const Value x = values[at + i];                                                                          \
-        if (position > 1 && (best[i] != best[i] || (largest ? x <= best[i] : x >= best[i]))) continue;           \
+        if (position > 1 && !DISPLACES(largest, x, best[i])) continue;                                           \
         best[i] = x;                                                                                             \
         positions[i] = position;                                                                                 \
       }                                                                                                          \
@@ -47,10 +45,6 @@ enum { PIECE = 1 << 15 };
 
 DEFINE_STEPS(double, combine_float64, choose_float64)
 DEFINE_STEPS(int64_t, combine_int64, choose_int64)
-
-static DType accumulator_for(DType dtype) {
-  return dtype_is_float(dtype) ? FLOAT64 : INT64;
-}
 
 static void start_totals(Reduction reduction, DType dtype, Chunk *totals, int64_t width) {
   static const double reals[] = {0, 1, -INFINITY, INFINITY, 0, 0};
@@ -131,12 +125,13 @@ static void cumsum_strip(const Walk *source, const Walk *out, int64_t first, Fol
   }
 }
 
-static void cumsum(const Tensor *source, Fold fold, Tensor *out) {
+static Status cumsum(const Tensor *source, Fold fold, Tensor *out) {
   const Walk from = walk_over(source), to = walk_over(out);
 #pragma omp parallel for collapse(2) if (tensor_count(source) > PARALLEL_GRAIN)
   for (int64_t outer = 0; outer < fold.outer; outer++)
     for (int64_t column = 0; column < fold.inner; column += CHUNK)
       cumsum_strip(&from, &to, outer * fold.length * fold.inner + column, fold, MIN(CHUNK, fold.inner - column));
+  return STATUS_OK;
 }
 
 const ReduceKernels FOR_ISA(reduce_kernels) = {.reduce = reduce, .cumsum = cumsum};

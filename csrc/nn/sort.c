@@ -7,6 +7,8 @@ Status sort_top_positions(const Tensor *source, int64_t count, bool largest, Ten
   const int last = source->rank - 1;
   REQUIRE(count >= 0 && count <= source->size[last], "cannot take the top %" PRId64 " of %" PRId64 " elements", count,
           source->size[last]);
+  REQUIRE(source->size[last] <= INT32_MAX, "cannot sort over 2^31 elements in a row, as a %s tensor has",
+          SHAPE_OF(source));
   int64_t size[MAX_RANK];
   memcpy(size, source->size, sizeof size);
   size[last] = count;

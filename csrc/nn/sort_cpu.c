@@ -2,13 +2,6 @@
 #include "core/keyed_sort.h"
 #include "nn/sort.h"
 
-// An unsigned number that orders as the value does.
-INLINE uint64_t key_of_double(double value) {
-  const uint64_t sign = UINT64_C(1) << 63, bits = bits_of_double(value + 0.0); // the sum turns -0 into 0
-  if (value != value) return UINT64_MAX;
-  return bits & sign ? ~bits : bits | sign;
-}
-
 // Whenever `entries` fills, only its best `keep` stay, and the worst of those then bars most of what follows.
 static void best_of_row(const Walk *walk, int64_t start, int64_t length, bool largest, int64_t keep, int64_t room,
                         Keyed *entries) {
@@ -24,7 +17,7 @@ static void best_of_row(const Walk *walk, int64_t start, int64_t length, bool la
     if (dtype == FLOAT64)
       for (int64_t i = 0; i < count; i++) keys[i] = key_of_double(((const double *)values)[i]) ^ flip;
     else
-      for (int64_t i = 0; i < count; i++) keys[i] = ((const uint64_t *)values)[i] ^ UINT64_C(1) << 63 ^ flip;
+      for (int64_t i = 0; i < count; i++) keys[i] = key_of_integer(((const int64_t *)values)[i]) ^ flip;
     for (int64_t i = 0; i < count; i++) {
       if (keys[i] > bar) continue;
       if (held == room) {
@@ -40,7 +33,6 @@ static void best_of_row(const Walk *walk, int64_t start, int64_t length, bool la
 
 static Status top_positions(const Tensor *source, bool largest, Tensor *out) {
   const int64_t length = source->size[source->rank - 1], keep = out->size[out->rank - 1];
-  REQUIRE(length <= INT32_MAX, "cannot sort more than 2^31 elements in a row, as a %s tensor has", SHAPE_OF(source));
   const int64_t rows = tensor_count(out) / keep, room = MIN(length, 2 * keep + 16);
   const int threads = tensor_count(source) > PARALLEL_GRAIN ? (int)MIN(omp_get_max_threads(), rows) : 1;
   TEMPORARY(scratch);

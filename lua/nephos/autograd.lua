@@ -16,6 +16,7 @@ local autograd = {}
 ---@field package parents table<integer, nephos.Node> by argument number
 ---@field package output_shape integer[]
 ---@field package output_dtype nephos.DType
+---@field package output_device string
 ---@field package saved_values? table
 ---@field package saved_versions table<integer, integer>
 ---@field package spent? boolean
@@ -98,6 +99,7 @@ end
 local function attach(node, x)
   last_serial = last_serial + 1
   node.serial, node.output_shape, node.output_dtype = last_serial, native.shape(x), native.dtype(x)
+  node.output_device = native.device(x)
   return set_node(x, node)
 end
 
@@ -164,7 +166,7 @@ function autograd.clear_gradient(x)
   node.kept_gradient = nil
 end
 
----Undoes broadcasting and promotion.
+---Undoes broadcasting, promotion and moving.
 ---@param gradient nephos.Tensor
 ---@param parent nephos.Node
 ---@param name string
@@ -181,6 +183,7 @@ local function conform(gradient, parent, name)
     if wanted[dim] ~= shape[dim + added] then gradient = native.reduce("sum", gradient, dim + added, dim + added) end
   end
   if added > 0 then gradient = native.reshape(gradient, wanted) end
+  if native.device(gradient) ~= parent.output_device then gradient = native.move(gradient, parent.output_device) end
   return native.dtype(gradient) == parent.output_dtype and gradient or native.convert(gradient, parent.output_dtype)
 end
 

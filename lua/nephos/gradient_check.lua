@@ -29,7 +29,7 @@ return function(f, inputs, options)
 
   -- Random weights make every output count, even where outputs sum to a constant.
   local output = check.tensor(autograd.with_grad(f, table.unpack(arguments)), "the function's result")
-  local weights = random.stream(0, "gradient check"):randn(output:shape(), {dtype = "float64"})
+  local weights = random.stream(0, "check"):randn(output:shape(), {dtype = "float64", device = output:device()})
   if native.node(output) then output:backward(weights) end
   local function weighted_sum()
     local _ <close> = native.scope()
@@ -46,7 +46,7 @@ return function(f, inputs, options)
       elements[at] = value
     end
     if #numeric > 0 then
-      local expected = native.from_table(numeric, "float64")
+      local expected = native.from_table(numeric, "float64", elements:device())
       local found = (arguments[i]:grad() or expected * 0):reshape{-1}
       local errors = (found - expected):abs()
       local worst = errors:argmax():item()

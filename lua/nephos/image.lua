@@ -65,17 +65,39 @@ function image.to_rgb(pixels)
   return pixels:expand(pixels:size(1), pixels:size(2), 3):contiguous()
 end
 
+---@param images nephos.Tensor on the host
+---@param boxes nephos.Tensor
+---@param device string
+---@return nephos.Tensor needed only the images that the boxes name, on the device
+---@return nephos.Tensor boxes which name those
+local function streamed(images, boxes, device)
+  local rows, needed, places = boxes:totable(), {}, {}
+  for _, box in ipairs(rows) do
+    if not places[box[1]] then needed[#needed + 1], places[box[1]] = box[1], #needed + 1 end
+    box[1] = places[box[1]]
+  end
+  return images:gather(1, needed):to(device), tensor.tensor(rows, {dtype = "float64"})
+end
+
+---@class nephos.CropOptions
+---@field palette? nephos.Tensor 256 x channels. Images are then codes with no channels, and 0 is never averaged in
+---@field device? string where to crop; the images' own. Only the images that are needed are sent there
+
 ---Cuts boxes from a stack of images and resizes them to one size, with a filter that does not alias.
 ---A box is {image, left, right, top, bottom}, with edges in pixels from the top left corner; swapped edges mirror it.
----With a palette of 256 x channels, images are count x height x width codes, and code 0 is left out of every average.
 ---@param images nephos.Tensor count x height x width x channels
 ---@param boxes nephos.Tensor|number[][]
 ---@param height integer
 ---@param width integer
----@param palette? nephos.Tensor
+---@param options? nephos.CropOptions
 ---@return nephos.Tensor crops float32 on the images' own scale, boxes x height x width x channels
-function image.crop(images, boxes, height, width, palette)
-  return native.crop(images, tensor.tensor(boxes, {dtype = "float64"}), height, width, palette)
+function image.crop(images, boxes, height, width, options)
+  local settings = check.options(options, {palette = false, device = check.tensor(images, "the images"):device()})
+  local edges = tensor.tensor(boxes, {dtype = "float64", device = "cpu"})
+  check.that(edges:rank() == 2, "boxes are rows of image, left, right, top and bottom")
+  local device = native.find_device(settings.device)
+  if device ~= images:device() then images, edges = streamed(images, edges, device) end
+  return native.crop(images, edges, height, width, settings.palette and settings.palette:to(device) or nil)
 end
 
 ---@param pixels nephos.Tensor

@@ -47,6 +47,8 @@ local nephos = {
   memory = native.memory,
   ---Gives the number of threads, after setting it if a count is given.
   threads = native.threads,
+  ---Returns once a device has finished all its work. Only timings need it.
+  wait = native.wait,
   ---Seconds on a steady wall clock.
   clock = native.clock,
 }

@@ -109,7 +109,7 @@
 ---@field conv2d fun(pass: string, settings: table, ...: nephos.Tensor): nephos.Tensor
 ---@field bfloat16_is_fast fun(device?: string): boolean
 ---@field norm fun(pass: string, x: nephos.Tensor, settings: table): nephos.Tensor, nephos.Tensor?
----@field pool fun(kind: string, settings: table, x: nephos.Tensor): nephos.Tensor, nephos.Tensor?
+---@field pool fun(kind: string, settings: table, x: nephos.Tensor, norm?: table): nephos.Tensor, nephos.Tensor?
 ---@field pool_gradient fun(kind: string, settings: table, shape: integer[], ...: nephos.Tensor?): nephos.Tensor
 ---@field contrastive fun(a: nephos.Tensor, b: nephos.Tensor, ...: any): nephos.Tensor, nephos.Tensor?
 ---@field adam fun(settings: table, step: integer, ...: nephos.Tensor)
@@ -125,6 +125,11 @@
 ---@field threads fun(count?: integer): integer
 ---@field build fun(): table<string, string>
 ---@field find_device fun(name?: string): string
+---@field describe_device fun(name: string): {name: string, model: string, free?: integer}
+---@field move fun(x: nephos.Tensor, device: string): nephos.Tensor
+---@field wait fun(device: string)
+---@field choices fun(device: string, restored?: string): string
+---@field record_graph fun(device: string, action: function): {replay: fun(self: any)}
 ---@field memory fun(): nephos.Memory
 ---@field clock fun(): number
 ---@field stderr_is_terminal fun(): boolean

@@ -42,7 +42,7 @@ def scaling(bench, step_at_128):
 def command(bench, *options):
     def measure():
         words = bench.nephos, "cloud", "simulate", "-o", bench.scratch / "run", "--force", "--quiet", "--json", *options
-        return {"seconds": [bench.call(*words)["seconds"]]}
+        return {"seconds": [bench.call(*words, "--device", "cpu")["seconds"]]}
 
     bench.compare(" ".join(["nephos cloud simulate", *options]), {"Nephos": measure}, rounds=1)
 

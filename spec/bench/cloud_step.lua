@@ -6,13 +6,15 @@ local REPEATS = 9
 
 local task, path = arg[1], arg[2]
 local size = {tonumber(arg[3]), tonumber(arg[4]), tonumber(arg[5])}
-local sim <close> = nephos.cloud.Simulation{size = size}
+local device = os.getenv("NEPHOS_BENCH_DEVICE") or "cpu"
+local sim <close> = nephos.cloud.Simulation{size = size, device = device}
 local developed = sim.steps * 6 // 7
 
 local function grow()
   -- A large grid starts from the cloud of a smaller one, which takes a sixteenth of the time to grow.
   local halved = size[1] > 128
-  local source = halved and nephos.cloud.Simulation{size = {size[1] // 2, size[2] // 2, size[3] // 2}} or sim
+  local half = {size[1] // 2, size[2] // 2, size[3] // 2}
+  local source = halved and nephos.cloud.Simulation{size = half, device = device} or sim
   source:step(source.steps * 6 // 7)
   if halved then
     for name, field in pairs(sim.fields) do
@@ -37,7 +39,7 @@ local function timed(work)
     field:set(saved)
   end
   sim.steps_taken, sim.time = developed, developed * sim.time_step
-  work()
+  for _ = 1, 2 do work() end -- a GPU records its graph in the second step
   local seconds = {}
   for i = 1, REPEATS do
     local _ <close> = nephos.scope()

@@ -6,7 +6,8 @@ import time
 
 def timed(bench, title, *words):
     began = time.perf_counter()
-    process = subprocess.Popen([bench.nephos, "ceilo", *map(str, words), "--quiet"])
+    process = subprocess.Popen([bench.nephos, "ceilo", *map(str, words), "--quiet"],
+                               env={**os.environ, "CUDA_VISIBLE_DEVICES": ""})
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
     print(f"  {title:<44}{time.perf_counter() - began:10.1f} s, peak {usage.ru_maxrss * 1024 / 1e6:,.0f} MB", flush=True)

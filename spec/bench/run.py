@@ -22,7 +22,7 @@ class Bench:
     def call(*words, env=None):
         """Runs a process, and gives the JSON on its last line."""
         output = subprocess.run(list(map(str, words)), check=True, stdout=subprocess.PIPE, text=True,
-                                env={**os.environ, **(env or {})}).stdout
+                                env={**os.environ, "JAX_PLATFORMS": "cpu", **(env or {})}).stdout
         return json.loads(output.splitlines()[-1])
 
     def lua(self, script, *arguments, env=None):

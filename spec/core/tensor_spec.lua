@@ -35,10 +35,6 @@ describe("a tensor", function()
     assert.equal(4, nephos.ones{4}:sum():item())
   end)
 
-  it("names the cure for a missing device", function()
-    raises("use the device 'cpu'", function() return tensor(1):to("cuda") end)
-  end)
-
   it("points errors at the caller's line", function()
     raises("tensor_spec.lua:", function() return (nephos.ones{2, 3} + nephos.ones{4}):sum() end)
     raises("shapes 2x3 and 4 do not broadcast", function() return nephos.ones{2, 3} + nephos.ones{4} end)

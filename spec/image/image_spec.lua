@@ -54,7 +54,8 @@ describe("images", function()
 
   it("leave unmeasured pixels out of averages", function()
     local codes = nephos.tensor({{{0, 10, 0, 10}}, {{0, 0, 0, 0}}}, {dtype = "uint8"})
-    local crops = image.crop(codes, {{1, 0, 4, 0, 1}, {2, 0, 4, 0, 1}}, 1, 1, nephos.range(-1, 254):unsqueeze(2))
+    local crops = image.crop(codes, {{1, 0, 4, 0, 1}, {2, 0, 4, 0, 1}}, 1, 1,
+      {palette = nephos.range(-1, 254):unsqueeze(2)})
     support.assert_close({9, -1}, crops:flatten(), 1e-6)
   end)
 end)

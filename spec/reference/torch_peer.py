@@ -11,7 +11,7 @@ def instance_loss(a, b, temperature=0.5):
     units = functional.normalize(torch.cat([a, b]), dim=1)
     scores = (units / temperature) @ units.T
     scores.fill_diagonal_(-math.inf)
-    return functional.cross_entropy(scores, torch.arange(len(units)).roll(len(a)))
+    return functional.cross_entropy(scores, torch.arange(len(units), device=a.device).roll(len(a)))
 
 
 def cluster_loss(a, b, temperature=1.0):

@@ -15,8 +15,9 @@ end
 
 local function normed(options)
   return function(x, weight, bias, residual)
-    options.residual = residual
-    return nn.batch_norm(x, weight * 5, bias, options)
+    local own = {residual = residual}
+    for name, value in pairs(options) do own[name] = nephos.is_tensor(value) and value:to(x:device()) or value end
+    return nn.batch_norm(x, weight * 5, bias, own)
   end
 end
 
@@ -61,10 +62,12 @@ return {
   {"batch_norm with running statistics",
     normed{training = false, mean = nephos.tensor{0.1, -0.2}, variance = nephos.tensor{2, 0.5}, activation = "relu"},
     IMAGES, {2}, {2}},
+  {"batch_norm with max pooling",
+    normed{activation = "relu", groups = 2, max_pool = {size = 3, stride = 2, padding = 1}}, IMAGES, {2}, {2}},
   {"max_pool", function(x) return nn.max_pool(x, 3, {stride = 2, padding = 1}) end, IMAGES},
   {"mean_pool", function(x) return nn.mean_pool(x, {3, 2}, {stride = 1, padding = 1}) end, IMAGES},
   {"instance loss", function(a, b) return loss.instance(a, b, {temperature = 0.3}) end, {5, 3}, {5, 3}},
   {"cluster loss", function(a, b) return loss.cluster(a + 1.1, b:softmax()) end, {5, 3}, {5, 3}},
   {"mse", loss.mse, MATRIX, MATRIX},
-  {"cross_entropy", function(x) return loss.cross_entropy(x, nephos.range(1, 3)) end, MATRIX},
+  {"cross_entropy", function(x) return loss.cross_entropy(x, nephos.range(1, 3):to(x:device())) end, MATRIX},
 }

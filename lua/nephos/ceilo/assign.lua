@@ -36,5 +36,6 @@ return function(folder, inputs, given)
   end)
   summary.clusters, summary.clusters_used = model.settings.clusters, written.clusters_used
   summary.assignments, summary.features = resolved.output, resolved.features or nil
+  summary.device = resolved.device
   return summary
 end

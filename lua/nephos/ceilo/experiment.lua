@@ -10,6 +10,7 @@ local experiment = {}
 ---`colours`, and the `region` of the training stations as {west, east, south, north}.
 ---@class nephos.Experiment
 ---@field settings table
+---@field device string on which `input` and `views` must give their tensors
 ---@field dtype nephos.DType in which the device convolves fastest
 ---@field run? nephos.Run while training
 ---@field model fun(self: nephos.Experiment): nephos.Module gives a nephos.ClusteringOutput
@@ -66,7 +67,7 @@ function experiment.load(preset, path, device)
   end
   settings.preset, settings.experiment = preset, digest
   merged.settings = settings
-  merged.dtype = require("nephos.nn").fastest_dtype(device)
+  merged.device, merged.dtype = device, require("nephos.nn").fastest_dtype(device)
   return merged
 end
 

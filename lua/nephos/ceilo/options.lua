@@ -60,7 +60,7 @@ options.specs = {
     help = "Passes over the slices (default: enough for 200 steps; paper: 160)"},
   batch = {kind = "integer", check = between(2, 65536), help = "Slices in a step (default: 128)"},
   seed = {kind = "integer", default = 0, check = between(), help = "Names every random draw"},
-  device = {kind = "text", argname = "auto|cpu", default = "auto", check = text, help = "Where to compute"},
+  device = {kind = "text", argname = "auto|cpu|cuda", default = "auto", check = text, help = "Where to compute"},
   features = {kind = "text", argname = "FILE.h5", check = text, help = "Also write each slice's learned features"},
   slices = {kind = "text", argname = "FILE.h5", check = text, help = "The slices to show (default: those trained on)"},
   station = {kind = "text", argname = "ID", check = text, help = "Only this station"},

@@ -22,6 +22,6 @@ return function(folder, given)
     failure.raise("the model's slices are no longer at %s; name them with --slices", model.slices_path)
   end
   local summary = results(model, resolved.slices or model.slices_path, {report = path}, resolved.quiet) --[[@as table]]
-  summary.clusters, summary.report = model.settings.clusters, path
+  summary.clusters, summary.report, summary.device = model.settings.clusters, path, resolved.device
   return summary
 end

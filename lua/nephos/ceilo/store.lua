@@ -154,13 +154,17 @@ function Store:each_block(parts, visit)
   end
 end
 
----Reads one part of every day into memory, as `store[part]`.
+---Reads one part of every day into memory, as `store[part]`: a GPU's, if it takes under a third of what is free there.
 ---@param part string
-function Store:load(part)
+---@param device string
+function Store:load(part, device)
   self:each_block({part}, function(own, first_day)
     local values = own[part]
-    self[part] = self[part]
-      or native.unscope(native.empty({#self.days, table.unpack(values:shape(), 2)}, values:dtype()))
+    if not self[part] then
+      local fits = 3 * #self.days * values[1]:size() < (native.describe_device(device).free or 0)
+      local shape = {#self.days, table.unpack(values:shape(), 2)}
+      self[part] = native.unscope(native.empty(shape, values:dtype(), fits and device or "cpu"))
+    end
     self[part]:slice(1, first_day, first_day + #own.days - 1):set(values)
   end)
 end

@@ -46,7 +46,7 @@ function trained.load(folder, resolved)
   local slices = stored.notes.slices
   if slices:sub(1, 1) ~= "/" then slices = folder .. "/" .. slices end
   return setmetatable({settings = settings, stored = stored, experiment = chosen, slices_path = slices,
-    model = chosen:model():load_state(stored.model)}, Trained)
+    model = chosen:model():load_state(stored.model):to(resolved.device)}, Trained)
 end
 
 ---@param what string for the message
@@ -83,7 +83,7 @@ function Trained:assign(days)
     failure.raise("the model gives probabilities that are not finite")
   end
   return {slices = slices, clusters = output.probabilities:argmax(2):totable(),
-    probabilities = output.probabilities:max(2):totable(), features = output.features}
+    probabilities = output.probabilities:max(2):totable(), features = output.features:to("cpu")}
 end
 
 ---@param data nephos.Store

@@ -61,15 +61,15 @@ function training.run(chosen, slices, resolved)
   settings.epochs, settings.steps = nil, nil -- a run may be made longer
 
   random.seed(resolved.seed)
-  local model = chosen:model()
+  local model = chosen:model():to(resolved.device)
   local run <close> = train.start{folder = folder, model = model, optimizer = chosen:optimizer(model), samples = count,
     batch = settings.batch, epochs = epochs, steps = steps, seed = resolved.seed, settings = settings,
     notes = {slices = location_of(slices, folder)}, force = resolved.force, quiet = resolved.quiet}
   if run.step < run.planned_steps then
-    data:load(settings.image)
+    data:load(settings.image, resolved.device)
     run_folder.remove_results(folder)
     if not resolved.quiet then
-      progress.say(("Training %s on %d slices: %d steps of %d; device: %s, threads: %d")
+      progress.say(("Training %s on %d slices; steps: %d, batch: %d, device: %s, threads: %d")
         :format(settings.preset, count, run.planned_steps, run.batch, resolved.device, native.threads()))
     end
     chosen.run = run

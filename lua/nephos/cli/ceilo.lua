@@ -25,8 +25,8 @@ local function describe(summary)
     add(true, "Trained %s for %s (%s of %d); final loss %.3f", summary.preset, counted(summary.epochs, "epoch"),
       counted(summary.steps, "step"), summary.batch, summary.loss)
   end
-  add(summary.clusters_used, "%s of %s clusters are in use", summary.clusters_used, summary.clusters)
-  for _, name in ipairs{"model", "assignments", "features", "report"} do
+  add(summary.clusters_used, "Clusters in use: %s of %s", summary.clusters_used, summary.clusters)
+  for _, name in ipairs{"device", "model", "assignments", "features", "report"} do
     add(summary[name], "%s: %s", name:gsub("^.", string.upper), summary[name])
   end
   if summary.pictures then

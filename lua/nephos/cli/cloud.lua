@@ -12,9 +12,9 @@ end
 
 local function describe_run(summary)
   return {
-    ("Simulated %.0f s in %d steps on %s cells of %.4g m, in %s"):format(
+    ("Simulated %.0f s in %d steps on %s cells of %.4g m, in %s on the device %s"):format(
       summary.steps * summary.time_step, summary.steps, table.concat(summary.size, " x "), summary.cell_size,
-      progress.duration(summary.seconds)),
+      progress.duration(summary.seconds), summary.device),
     summary.cloud_base and ("The cloud reaches from %.0f to %.0f m, with updraughts of up to %.1f m/s"):format(
       summary.cloud_base, summary.cloud_top, summary.updraught) or "There is no cloud",
     ("Advection changed the total water by %+.3f%% before correction"):format(100 * summary.uncorrected_water_drift),
@@ -39,7 +39,7 @@ return function(parser)
     output = {argname = "FILE.png", help = "The picture to write."},
     example = "nephos cloud render out -o side.png --azimuth 90",
     options = options.of.render, specs = options.specs,
-    describe = function(summary) return {"Picture: " .. summary.picture} end,
+    describe = function(summary) return {"Device: " .. summary.device, "Picture: " .. summary.picture} end,
     run = function(parsed, given) return warned(require("nephos.cloud").render(parsed.CLOUD, given)) end,
   })
 end

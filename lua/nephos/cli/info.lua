@@ -4,7 +4,10 @@ local function gather()
   local native = require "nephos.native"
   local info = native.build() --[[@as table]]
   info.version, info.lua, info.threads = require "nephos.version", _VERSION, native.threads()
-  info.devices, info.convolutions = {native.find_device("cpu")}, require("nephos.nn").fastest_dtype("cpu")
+  info.devices, info.convolutions = {"cpu"}, require("nephos.nn").fastest_dtype("cpu")
+  local usable, gpu = pcall(native.describe_device, "cuda")
+  if usable then info.devices[2] = "cuda" end
+  info.cuda = usable and ("%s, %.1f GB free"):format(gpu.model, gpu.free / 1e9) or tostring(gpu):gsub("^.-:%d+: ", "")
   return info
 end
 
@@ -14,6 +17,7 @@ local function describe(info)
     ("Devices: %s"):format(table.concat(info.devices, ", ")),
     ("CPU: %s vector instructions, %s convolutions, threads: %d"):format(info.instructions, info.convolutions,
       info.threads),
+    ("CUDA: %s"):format(info.cuda),
     ("Libraries: oneDNN %s, HDF5 %s, netCDF %s, libpng %s"):format(info.onednn, info.hdf5, info.netcdf, info.libpng),
   }
 end

@@ -64,6 +64,7 @@ function commands.simulate(asked)
   check.that(count <= RunFolder.MOST_FRAMES, "%g s at %g frames a second is %d frames, and the most is %d",
     given.duration, given.fps, count, RunFolder.MOST_FRAMES)
   local run, experiment = plan(given)
+  run.device = given.device
   local sim <close> = Simulation.new(run)
   check.that(sim.scenes == 1, "a folder holds one scene, not %d", sim.scenes)
   local folder <close> = RunFolder.claim(given.output, given.force)
@@ -72,7 +73,7 @@ function commands.simulate(asked)
   local summary = {folder = given.output, size = sim.grid.size, cell_size = sim.grid.cell_size, steps = sim.steps_taken,
     time_step = sim.time_step, frames = count, cloud_base = outcome.base, cloud_top = outcome.top,
     updraught = sim.fields.w:max():item(), uncorrected_water_drift = sim:uncorrected_drift(),
-    warnings = outcome.warnings}
+    device = sim.device, warnings = outcome.warnings}
 
   folder:replace_earlier_run()
   controls_file.write(folder:path("controls.nc"), sim, {experiment = experiment})
@@ -100,9 +101,11 @@ function commands.render(source, given)
   overwrite.check(resolved.output, overwrite.is_our_png, resolved.force)
   local path = files.kind(check.type(source, "string", "the cloud")) == "directory" and source .. "/cloud.nc" or source
   local cloud = unwrap(state_file.read(path))
+  cloud.cloud_water = cloud.cloud_water:to(resolved.device)
   unwrap(image.write(resolved.output, render.picture(cloud, seen)))
   local clear = cloud.cloud_water:max():item() <= 0
-  return {picture = resolved.output, warnings = {clear and path .. " holds no cloud, only sky." or nil}}
+  return {picture = resolved.output, device = resolved.device,
+    warnings = {clear and path .. " holds no cloud, only sky." or nil}}
 end
 
 return commands

@@ -64,7 +64,7 @@ options.specs = {
     help = "The length of the animation; 0 makes one frame"},
   vdb_sequence = {kind = "flag", help = "Write a VDB file for every frame too"},
   velocity = {kind = "flag", help = "Add a velocity grid to the VDB files"},
-  device = {kind = "text", argname = "auto|cpu", default = "auto", check = text, help = "Where to compute"},
+  device = {kind = "text", argname = "auto|cpu|cuda", default = "auto", check = text, help = "Where to compute"},
   force = {kind = "flag", help = "Replace what Nephos computed before"},
   quiet = {kind = "flag", help = "Show no progress"},
 }
@@ -120,7 +120,7 @@ function options.resolve(command, given)
     resolved[name] = value or nil
   end
   for name in pairs(view.DEFAULTS) do seen[name] = resolved[name] end
-  native.find_device(resolved.device)
+  resolved.device = native.find_device(resolved.device)
   return resolved, seen
 end
 

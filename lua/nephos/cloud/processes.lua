@@ -1,5 +1,6 @@
 -- What happens in a time step. A process is a function that changes the fields of a simulation in place.
 local kernels = require "nephos.cloud.kernels"
+local tensor = require "nephos.tensor"
 
 ---@alias nephos.cloud.Process fun(sim: nephos.cloud.Simulation)
 
@@ -12,19 +13,24 @@ function processes.heat_ground(sim)
   local nearest = math.floor(sim.settings.heated_depth / sim.grid.cell_size + 0.5)
   local levels = math.min(math.max(nearest, 1), sim.grid.size[3])
   local function lowest(profile) return profile:slice(1, 1, levels):reshape(levels, 1, 1) end
+  local warming
   for scene = 1, sim.scenes do
-    local warming = sim:warming(scene)
-    if warming then
-      -- Unheated cells get a floor of 0, and so keep their values.
-      local heated = warming:sign()
-      local function raise(name, floor)
-        local layer = sim.fields[name][scene]:slice(1, 1, levels)
-        layer:set(layer:maximum(floor * heated))
-      end
-      raise("theta_l", lowest(sim.profiles.theta) + warming / lowest(sim.profiles.exner))
-      raise("total_water", lowest(sim.profiles.vapour) + warming * sim.settings.vapour_per_kelvin)
+    local own = sim:warming(scene)
+    if own then
+      warming = warming or tensor.zeros{sim.scenes, 1, sim.grid.size[2], sim.grid.size[1]}
+      warming[scene] = own
     end
   end
+  if not warming then return end
+  warming = warming:to(sim.device)
+  -- Unheated cells get a floor of 0, and so keep their values.
+  local heated = warming:sign()
+  local function raise(name, floor)
+    local layer = sim.fields[name]:slice(2, 1, levels)
+    layer:set(layer:maximum(floor * heated))
+  end
+  raise("theta_l", lowest(sim.profiles.theta) + warming / lowest(sim.profiles.exner))
+  raise("total_water", lowest(sim.profiles.vapour) + warming * sim.settings.vapour_per_kelvin)
 end
 
 ---@type nephos.cloud.Process

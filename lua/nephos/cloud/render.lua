@@ -36,7 +36,8 @@ end
 ---@param length number metres
 ---@return nephos.Tensor depth the optical depth of that length
 local function optical_depth(cloud, droplet_radius, length)
-  local density = tensor.tensor(cloud.air_density or 1, {dtype = "float32"}):reshape(-1, 1, 1)
+  local here = {dtype = "float32", device = cloud.cloud_water:device()}
+  local density = tensor.tensor(cloud.air_density or 1, here):reshape(-1, 1, 1)
   local radius = check.number(droplet_radius, "droplet_radius", 0.1) * 1e-6
   local per_water = density * (1.5 * length / (WATER_DENSITY * radius))
   return (cloud.cloud_water:detach():to("float32") * per_water):contiguous()

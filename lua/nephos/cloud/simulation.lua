@@ -4,6 +4,7 @@ local Grid = require "nephos.cloud.grid"
 local atmosphere = require "nephos.cloud.atmosphere"
 local check = require "nephos.check"
 local heating = require "nephos.cloud.heating"
+local new_stepper = require "nephos.cloud.stepper"
 local native = require "nephos.native"
 local processes = require "nephos.cloud.processes"
 local settings = require "nephos.cloud.settings"
@@ -12,6 +13,7 @@ local tensor = require "nephos.tensor"
 ---@class nephos.cloud.Simulation
 ---@field grid nephos.cloud.Grid
 ---@field scenes integer
+---@field device string which holds the fields and the profiles
 ---@field preset string
 ---@field settings nephos.cloud.Settings
 ---@field atmosphere nephos.cloud.Atmosphere
@@ -29,6 +31,7 @@ local tensor = require "nephos.tensor"
 ---@field fastest nephos.Tensor each scene's largest |u|, |v| or |w|
 ---@field water_gained nephos.Tensor what each scene's sum of water has wrongly gained, and is yet to give back
 ---@field water_advected nephos.Tensor what advection has added to that sum in all
+---@field package stepper fun(sim: nephos.cloud.Simulation)
 ---@field package closed? boolean
 local Simulation = {}
 Simulation.__index = Simulation
@@ -41,6 +44,7 @@ Simulation.__index = Simulation
 ---@field steps? integer by default, the preset's duration
 ---@field preset? "fast"|"paper"
 ---@field seed? integer 0
+---@field device? string "cpu"
 ---@field atmosphere? nephos.cloud.Atmosphere
 ---@field heating? any a nephos.cloud.Heating, Controls, a function of x, y and time, or false; or a list of scenes
 ---@field processes? nephos.cloud.Process[]
@@ -81,7 +85,7 @@ end
 function Simulation.new(options)
   local preset = check.choice(settings.PRESETS, type(options) == "table" and options.preset or "fast", "preset")
   local defaults = {size = 64, cell_size = false, time_step = false, steps = false, preset = "fast", seed = 0,
-    atmosphere = false, heating = preset, processes = false}
+    atmosphere = false, heating = preset, processes = false, device = "cpu"}
   for name, value in pairs(check.options(preset.settings, settings.DEFAULTS)) do defaults[name] = value end
   local given = check.options(options, defaults)
 
@@ -91,7 +95,8 @@ function Simulation.new(options)
   if type(sources) ~= "table" or sources[1] == nil then sources = {sources} end
   local self = setmetatable({grid = grid, scenes = #sources, preset = given.preset, settings = settings.checked(given),
     controls = {}, fields = {}, tracers = {}, margin = {}, steps_taken = 0, time = 0.0}, Simulation)
-  grid:check_fits(memory_needed(grid, self.scenes))
+  self.device, self.stepper = native.find_device(given.device), new_stepper()
+  if self.device == "cpu" then grid:check_fits(memory_needed(grid, self.scenes)) end
   self.time_step = check.number(given.time_step or grid.cell_size / TYPICAL_SPEED, "time_step", 1e-6, 1e5) + 0.0
   self.steps = check.integer(given.steps or math.ceil(preset.duration / self.time_step - 1e-6), "steps", 0)
   self.processes = check.type(given.processes or processes.standard(), "table", "processes")
@@ -103,12 +108,13 @@ function Simulation.new(options)
   for scene, source in ipairs(sources) do self.controls[scene] = controls_for(self, source, given.seed) end
 
   local shape = {self.scenes, grid.size[3], grid.size[2], grid.size[1]}
+  local here = {device = self.device}
+  for name, profile in pairs(self.profiles) do self.profiles[name] = native.unscope(profile:to(self.device)) end
   for name, profile in pairs(AT_REST) do
-    self.fields[name] = native.unscope(tensor.full(shape, self.profiles[profile]:reshape(-1, 1, 1)))
+    self.fields[name] = native.unscope(tensor.full(shape, self.profiles[profile]:reshape(-1, 1, 1), here))
   end
-  for _, profile in pairs(self.profiles) do native.unscope(profile) end
-  self.fastest = native.unscope(tensor.zeros{self.scenes})
-  self.water_gained = native.unscope(tensor.zeros({self.scenes}, {dtype = "float64"}))
+  self.fastest = native.unscope(tensor.zeros({self.scenes}, here))
+  self.water_gained = native.unscope(self.fastest:to("float64"))
   self.water_advected = native.unscope(self.water_gained:clone())
   return self
 end
@@ -135,7 +141,7 @@ end
 function Simulation:add_tracer(name, units)
   check_open(self)
   check.that(not self.fields[check.type(name, "string", "a tracer's name")], "there is already a field %s", name)
-  self.fields[name] = native.unscope(tensor.zeros(self.fields.u:shape()))
+  self.fields[name] = native.unscope(tensor.zeros(self.fields.u:shape(), {device = self.device}))
   self.tracers[name] = {units = units or "1"}
   return self:field(name)
 end
@@ -151,7 +157,7 @@ end
 ---@return nephos.Tensor velocity 3 x z x y x x: u, v and w
 function Simulation:centred_velocity(scene)
   check_open(self)
-  local velocity = tensor.zeros{3, self.grid.size[3], self.grid.size[2], self.grid.size[1]}
+  local velocity = tensor.zeros({3, table.unpack(self.fields.u:shape(), 2)}, {device = self.device})
   for axis, name in ipairs{"u", "v", "w"} do
     local _ <close> = native.scope()
     local faces, upper, dim = self.fields[name][scene or 1], velocity[axis], 4 - axis
@@ -175,7 +181,7 @@ end
 ---How far the ground is warmer than the air.
 ---@param scene? integer 1
 ---@param time? number up to now; now
----@return nephos.Tensor? kelvin y x x; nil when nothing heats it
+---@return nephos.Tensor? kelvin y x x, on the CPU; nil when nothing heats it
 function Simulation:warming(scene, time)
   local controls = self.controls[check.integer(scene or 1, "a scene", 1, self.scenes)]
   if not controls then return nil end
@@ -210,7 +216,7 @@ function Simulation:step(count)
   check_open(self)
   for _ = 1, check.integer(count or 1, "the count of steps", 0) do
     local _ <close> = native.scope()
-    for _, process in ipairs(self.processes) do process(self) end
+    self.stepper(self)
     self.steps_taken = self.steps_taken + 1
     self.time = self.steps_taken * self.time_step
     check_stable(self)
@@ -226,6 +232,8 @@ end
 function Simulation:close()
   self.closed = true
   for _, field in pairs(self.fields) do field:release() end
+  self.stepper = new_stepper()
+  if self.device ~= "cpu" then collectgarbage() end -- the old one's graphs hold memory that the collector cannot see
 end
 
 Simulation.__close = Simulation.close

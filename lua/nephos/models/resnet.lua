@@ -12,7 +12,8 @@ local ResNet = nn.Module:extend("ResNet")
 ---@param options? {channels?: integer} 3 unless given
 function ResNet:init(depths, options)
   self.features, self.blocks = 64, {}
-  self.stem = nn.ConvNorm(check.options(options, {channels = 3}).channels, 64, 7, {stride = 2})
+  self.stem = nn.ConvNorm(check.options(options, {channels = 3}).channels, 64, 7,
+    {stride = 2, max_pool = {size = 3, stride = 2, padding = 1}})
   for stage, depth in ipairs(depths) do
     for i = 1, depth do
       local filters = 32 << stage
@@ -22,18 +23,11 @@ function ResNet:init(depths, options)
   end
 end
 
----@param images nephos.Tensor
----@return nephos.Tensor
-function ResNet:pooled_stem(images)
-  local scope <close> = native.scope()
-  return scope:keep(nn.max_pool(self.stem(images), 3, {stride = 2, padding = 1}))
-end
-
 ---@param images nephos.Tensor batch x height x width x channels
 ---@return nephos.Tensor features batch x 512
 function ResNet:forward(images)
   local scope <close> = native.scope()
-  local x = self:pooled_stem(images)
+  local x = self.stem(images)
   for _, block in ipairs(self.blocks) do x = block(x) end
   return scope:keep(x:mean{2, 3})
 end

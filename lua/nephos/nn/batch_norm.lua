@@ -40,13 +40,19 @@ local normalise = autograd.operation{
     local inverse_spread = 1 / (variance + settings.epsilon):sqrt()
     pass.scale, pass.residual = inverse_spread * weight, residual
     pass.shift = bias - mean * pass.scale
-    local y = native.norm("apply", x, pass)
-    context:save(x, residual and y, mean, inverse_spread, pass.scale, pass.shift)
+    local y, winners
+    if settings.max_pool then
+      y, winners = native.pool("max", settings.max_pool, x, pass)
+    else
+      y = native.norm("apply", x, pass)
+    end
+    context:save(x, residual and y, mean, inverse_spread, pass.scale, pass.shift, settings.max_pool, winners)
     context.bounds, context.count = bounds, settings.training and count or math.huge
     return y
   end,
   backward = function(context, gradient)
-    local x, y, mean, inverse_spread, scale, shift = context:saved()
+    local x, y, mean, inverse_spread, scale, shift, max_pool, winners = context:saved()
+    if max_pool then gradient = native.pool_gradient("max", max_pool, x:shape(), gradient, winners) end
     local pass = {groups = mean:size(1), low = context.bounds[1], high = context.bounds[2], y = y,
       gradient = gradient:contiguous(), mean = mean, scale = scale, shift = shift}
     local sums = native.norm("gradient sums", x, pass)
@@ -68,6 +74,7 @@ local normalise = autograd.operation{
 ---@field groups? integer equal parts of the batch, each with its own statistics; 1
 ---@field residual? nephos.Tensor added before the activation
 ---@field activation? "none"|"relu"|"relu6"
+---@field max_pool? {size: nephos.Pair, stride: nephos.Pair, padding: nephos.Pair} done last, in the same pass
 
 ---@param x nephos.Tensor batch x ... x channels
 ---@param weight nephos.Tensor
@@ -76,7 +83,7 @@ local normalise = autograd.operation{
 ---@return nephos.Tensor
 local function batch_norm(x, weight, bias, options)
   local settings = check.options(options, {training = true, mean = false, variance = false, momentum = 0.1,
-    epsilon = 1e-5, groups = 1, residual = false, activation = "none"})
+    epsilon = 1e-5, groups = 1, residual = false, activation = "none", max_pool = false})
   local channels, per_channel = check.tensor(x, "the input"):size(-1), {weight = weight or false, bias = bias or false}
   if settings.mean or settings.variance or not settings.training then
     per_channel.mean, per_channel.variance = settings.mean, settings.variance
@@ -85,6 +92,7 @@ local function batch_norm(x, weight, bias, options)
     check.that(check.tensor(values, name):rank() == 1 and values:size() == channels,
       "batch norm is for %d channels, but its input has %d (channels come last)", values:size(), channels)
   end
+  check.that(not (settings.max_pool and settings.residual), "batch norm takes a residual or max_pool, not both")
   check.integer(settings.groups, "groups", 1)
   return normalise(x, weight, bias, settings.residual or nil, settings)
 end
@@ -94,10 +102,11 @@ end
 local BatchNorm = Module:extend("BatchNorm")
 
 ---@param channels integer
----@param options? {momentum?: number, epsilon?: number, activation?: "none"|"relu"|"relu6"}
+---@param options? {momentum?: number, epsilon?: number, activation?: "none"|"relu"|"relu6", max_pool?: table}
 function BatchNorm:init(channels, options)
-  local settings = check.options(options, {momentum = 0.1, epsilon = 1e-5, activation = "none"})
+  local settings = check.options(options, {momentum = 0.1, epsilon = 1e-5, activation = "none", max_pool = false})
   self.momentum, self.epsilon, self.activation = settings.momentum, settings.epsilon, settings.activation
+  self.max_pool = settings.max_pool
   self.weight, self.bias = Module.parameter(tensor.ones{channels}), Module.parameter(tensor.zeros{channels})
   self.mean, self.variance = tensor.zeros{channels}, tensor.ones{channels}
 end
@@ -108,7 +117,7 @@ end
 function BatchNorm:forward(x, residual)
   return batch_norm(x, self.weight, self.bias, {training = self.training, groups = self.views, mean = self.mean,
     variance = self.variance, momentum = self.momentum, epsilon = self.epsilon, activation = self.activation,
-    residual = residual})
+    residual = residual, max_pool = self.max_pool})
 end
 
 ---@alias nephos.NewBatchNorm fun(channels: integer, options?: table): nephos.BatchNorm

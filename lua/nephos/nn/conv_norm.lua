@@ -12,12 +12,12 @@ local ConvNorm = Module:extend("ConvNorm")
 ---@param channels integer
 ---@param filters integer
 ---@param size integer
----@param options? {stride?: nephos.Pair, groups?: integer, activation?: "none"|"relu"|"relu6"} ReLU by default
+---@param options? {stride?: nephos.Pair, groups?: integer, activation?: string, max_pool?: table} ReLU by default
 function ConvNorm:init(channels, filters, size, options)
-  local settings = check.options(options, {stride = 1, groups = 1, activation = "relu"})
+  local settings = check.options(options, {stride = 1, groups = 1, activation = "relu", max_pool = false})
   self.conv = Conv2d(channels, filters, size,
     {stride = settings.stride, padding = check.integer(size, "size", 1) // 2, groups = settings.groups, bias = false})
-  self.norm = BatchNorm(filters, {activation = settings.activation})
+  self.norm = BatchNorm(filters, {activation = settings.activation, max_pool = settings.max_pool})
 end
 
 ---@param x nephos.Tensor

@@ -107,11 +107,11 @@ end
 
 ---Converts the module's float tensors, or moves all of them. Make the optimiser afterwards.
 ---@param target "float32"|"float64"|"cpu"|"cuda"|"auto"
----@return self
+---@return any self
 function Module:to(target)
   local converted = {}
   self:walk(function(_, value)
-    if not (native.is_tensor(value) and value:is_float()) then return end
+    if not native.is_tensor(value) or target:find("float") and not value:is_float() then return end
     converted[value] = native.unscope(value:detach():to(target)):requires_grad(autograd.is_leaf(value))
   end)
   -- A second pass reaches every holder of a tensor that is shared.

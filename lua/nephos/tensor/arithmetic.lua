@@ -45,11 +45,15 @@ local mod = differentiable("mod", "operands", function(context, g, a, b)
   return g, context:needs(2) and -g * native.floor_div(a, b)
 end)
 
--- At a base of 0 the general formulas give 0 * infinity where the true slope is 0.
+-- Where the other operand is 0, the general formulas can give 0 * infinity, and the true slope is 0.
+local function unless_zero(other, slope)
+  if type(other) == "number" then return other == 0 and 0 or slope end
+  return where(native.eq(other, 0), 0, slope)
+end
+
 local pow = differentiable("pow", "operands", function(context, g, a, b)
   local log_a = context:needs(2) and (type(a) == "number" and math.log(a) or native.log(a))
-  return context:needs(1) and g * where(native.eq(b, 0), 0, b * a ^ (b - 1)),
-    log_a and g * where(native.eq(a, 0), 0, a ^ b * log_a)
+  return context:needs(1) and g * unless_zero(b, b * a ^ (b - 1)), log_a and g * unless_zero(a, a ^ b * log_a)
 end)
 
 local function power(a, b)

@@ -66,6 +66,12 @@ function Tensor:contiguous()
   return self:is_contiguous() and self or convert(self)
 end
 
+local move = autograd.operation{
+  name = "to",
+  forward = function(_, x, device) return native.move(x, device) end,
+  backward = function(_, gradient) return gradient end,
+}
+
 local DEVICES = {cpu = true, cuda = true, auto = true}
 
 ---This tensor as another type or on another device; itself if it already is. Floats truncate to integers and saturate.
@@ -73,14 +79,13 @@ local DEVICES = {cpu = true, cuda = true, auto = true}
 ---@return nephos.Tensor
 function Tensor:to(target)
   if DEVICES[check.type(target, "string", "a dtype or device")] then
-    native.find_device(target)
-    return self
+    return native.find_device(target) == self:device() and self or move(self, target)
   end
   return target == self:dtype() and self or convert(self, target)
 end
 
 ---Overwrites this tensor in place, and so every view of it.
----@param values nephos.Operand broadcast to this tensor's shape
+---@param values nephos.Operand broadcast to this tensor's shape; they may come from another device
 ---@return nephos.Tensor self
 function Tensor:set(values)
   check.that(not (autograd.tracks(self) or autograd.tracks(values)),

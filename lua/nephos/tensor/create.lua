@@ -12,7 +12,7 @@ local create = {}
 ---@param options? nephos.TensorOptions
 ---@return nephos.Tensor
 function create.tensor(values, options)
-  options = check.options(options, {dtype = false, device = "cpu"})
+  options = check.options(options, {dtype = false, device = native.is_tensor(values) and values:device() or "cpu"})
   if native.is_tensor(values) then return native.convert(values, options.dtype or nil):to(options.device) end
   return native.from_table(values, options.dtype or nil, options.device)
 end

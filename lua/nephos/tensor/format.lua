@@ -52,8 +52,8 @@ end
 function native.tensor_metatable.__tostring(x)
   if native.is_released(x) then return "released tensor" end
   local _ <close> = native.scope()
-  local heading = ("%s %s%s"):format(x:dtype(), x:rank() == 0 and "scalar" or table.concat(x:shape(), "x"),
-    native.node(x) and ", tracked" or "")
+  local heading = ("%s %s%s%s"):format(x:dtype(), x:rank() == 0 and "scalar" or table.concat(x:shape(), "x"),
+    x:device() == "cpu" and "" or " on " .. x:device(), native.node(x) and ", tracked" or "")
   if x:size() == 0 then return heading .. "\n{}" end
   local entries = shown_values(x:detach(), x:size() <= MOST_SHOWN and MOST_SHOWN or x:rank() <= 4 and EDGE or 1)
   local format, width = x:is_float() and float_format(entries), 0

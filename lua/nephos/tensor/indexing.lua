@@ -10,9 +10,10 @@ local Tensor = require "nephos.tensor.class"
 ---@alias nephos.Index nephos.Tensor|integer[]
 
 ---@param index nephos.Index
+---@param x nephos.Tensor
 ---@return nephos.Tensor
-local function positions(index)
-  return type(index) == "table" and native.from_table(index, "int64") or check.tensor(index, "an index")
+local function positions(index, x)
+  return type(index) == "table" and native.from_table(index, "int64", x:device()) or check.tensor(index, "an index")
 end
 
 local gather = autograd.operation{
@@ -44,7 +45,7 @@ local scatter_add = autograd.operation{
 ---@param index nephos.Index
 ---@return nephos.Tensor
 function Tensor:gather(dim, index)
-  return gather(self, dim, positions(index))
+  return gather(self, dim, positions(index, self))
 end
 
 ---A copy with `values` added at the places that `gather` would read.
@@ -53,7 +54,7 @@ end
 ---@param values nephos.Tensor
 ---@return nephos.Tensor
 function Tensor:scatter_add(dim, index, values)
-  return scatter_add(self, dim, positions(index), values)
+  return scatter_add(self, dim, positions(index, self), values)
 end
 
 ---The positions of the elements that are true or not 0, counted in row-major order.
@@ -73,7 +74,8 @@ end
 ---@return nephos.Tensor codes float32, with a new last dimension that is 1 at each element's value
 function Tensor:one_hot(classes)
   local index = self:reshape(self:size(), 1)
-  local codes = create.zeros({self:size(), classes}):scatter_add(2, index, create.ones(index:shape()))
+  local here = {device = self:device()}
+  local codes = create.zeros({self:size(), classes}, here):scatter_add(2, index, create.ones(index:shape(), here))
   local shape = self:shape()
   shape[#shape + 1] = classes
   return codes:reshape(shape)

@@ -13,6 +13,8 @@ local cat = autograd.operation{
     local parts, sizes, total = {...}, {}, 0
     local shape, model = parts[1]:shape(), parts[1]
     for i, part in ipairs(parts) do
+      check.that(part:device() == parts[1]:device(), "cannot join tensors on both %s and %s; move them with :to()",
+        parts[1]:device(), part:device())
       local own = part:shape()
       own[dim] = own[dim] and shape[dim]
       check.that(table.concat(own, "x") == table.concat(shape, "x"), "cannot join %s to %s along dimension %d",

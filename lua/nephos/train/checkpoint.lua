@@ -20,6 +20,7 @@ local LEADING_COLUMNS = {"epoch", "steps", "seconds", "loss"}
 ---@field history table<string, nephos.Tensor> a value for each epoch
 ---@field model table<string, nephos.Tensor>
 ---@field optimizer table<string, nephos.Tensor>
+---@field choices string the GPU kernels that timing chose, so that a resumed run uses the same
 ---@field digest? string of the model's and the optimiser's tensors
 
 ---@param folder string

@@ -10,7 +10,7 @@ local ROWS_AT_ONCE = 512
 return function(features, groups, count)
   local _ <close> = native.scope()
   local units, rows, neighbours = features:detach():normalize(), features:size(1), {}
-  groups = groups:to("float32")
+  groups = groups:to("float32"):to(features:device())
   for first = 1, rows, ROWS_AT_ONCE do
     local _ <close> = native.scope()
     local last = math.min(first + ROWS_AT_ONCE - 1, rows)

@@ -1,7 +1,6 @@
 local autograd = require "nephos.autograd"
 local check = require "nephos.check"
 local native = require "nephos.native"
-local tensor = require "nephos.tensor"
 
 ---Runs a model over many samples, a batch at a time, with running statistics and no gradients.
 ---@param model nephos.Module gives a tensor, or a table of them, with a row for each sample
@@ -19,8 +18,8 @@ return function(model, count, batch, input)
     local inner <close> = native.scope()
     local output = autograd.no_grad(function() return model(input(first, last)) end)
     for name, values in pairs(native.is_tensor(output) and {output} or output) do
-      outputs[name] = outputs[name]
-        or inner:keep(tensor.zeros({count, table.unpack(values:shape(), 2)}, {dtype = values:dtype()}))
+      local shape = {count, table.unpack(values:shape(), 2)}
+      outputs[name] = outputs[name] or inner:keep(native.empty(shape, values:dtype(), values:device()))
       outputs[name]:slice(1, first, last):set(values)
     end
   end

@@ -25,6 +25,7 @@ local tensor = require "nephos.tensor"
 ---@field quiet? boolean
 
 ---@class nephos.Run: nephos.RunOptions
+---@field device string the model's
 ---@field epoch integer how many are finished
 ---@field step integer how many are finished
 ---@field planned_steps integer
@@ -53,6 +54,7 @@ local function resume(run)
     failure.raise("%s holds another run (%s); choose another folder, or add --force to replace it", run.folder,
       differences)
   end
+  native.choices(run.device, stored.choices)
   run.model:load_state(stored.model)
   run.optimizer:load_state(stored.optimizer)
   run.epoch, run.step = stored.epochs, stored.steps
@@ -77,7 +79,7 @@ local function start(options)
   run.epochs = -(-run.planned_steps // steps_an_epoch)
   run.settings = check.options(nil, run.settings)
   run.settings.samples, run.settings.batch, run.settings.seed = samples, run.batch, check.integer(run.seed, "seed")
-  run.epoch, run.step, run.history = 0, 0, {}
+  run.epoch, run.step, run.history, run.device = 0, 0, {}, run.optimizer.parameters[1]:device()
 
   local model_path, log_path = checkpoint.paths(check.type(run.folder, "string", "folder"))
   local resuming = not run.force and files.kind(model_path) ~= nil
@@ -113,7 +115,8 @@ local function finish_epoch(run, steps, seconds)
     end
   end
   checkpoint.write(run.folder, {settings = run.settings, notes = run.notes, epochs = run.epoch, steps = run.step,
-    planned_steps = run.planned_steps, history = history, model = state, optimizer = run.optimizer:state()})
+    planned_steps = run.planned_steps, history = history, model = state, optimizer = run.optimizer:state(),
+    choices = native.choices(run.device)})
   run.bar:say("Epoch %d of %d: loss %.3f, %s, %s", run.epoch, run.epochs, row.loss, progress.duration(seconds),
     run.bar:time_left())
 end

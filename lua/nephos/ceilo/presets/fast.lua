@@ -27,18 +27,19 @@ function fast:model()
   return models.ContrastiveClustering(models.SmallNet{height = HEIGHT}, {clusters = self.settings.clusters})
 end
 
+---@param self nephos.Experiment
 ---@param slices nephos.Slice[]
 ---@param boxes number[][]
 ---@return nephos.Tensor images log backscatter, from 0 at the lower limit to 1 at the upper
-local function crop(slices, boxes)
+local function crop(self, slices, boxes)
   local levels = (tensor.range(-1, 254) / 254):relu():unsqueeze(2)
-  return image.crop(slices[1].block.screened, boxes, HEIGHT, WIDTH, levels)
+  return image.crop(slices[1].block.screened, boxes, HEIGHT, WIDTH, {palette = levels, device = self.device})
 end
 
 function fast:input(slices)
   local boxes = {}
   for i, slice in ipairs(slices) do boxes[i] = {slice.image, slice.first - 1, slice.last, 0, HEIGHT} end
-  return crop(slices, boxes):to(self.dtype)
+  return crop(self, slices, boxes):to(self.dtype)
 end
 
 ---Finds each slice's near neighbours at other stations or, if there is only one, on other days. Pairing with them
@@ -79,8 +80,10 @@ local function vary_instrument(images, settings, streams)
     gains[i], noises[i] = settings.calibration ^ stream:uniform(-1, 1), stream:uniform(0, settings.noise / low)
   end
   local growth = (grid.screened_edges():slice(1, 2):flip(1):to("float32"):reshape(HEIGHT, 1, 1) / 1e4) ^ 2
-  local noise = random.randn_each(streams, images:shape()) * (tensor.tensor(noises):reshape(-1, 1, 1, 1) * growth)
-  local beta = (images * span):exp() * tensor.tensor(gains):reshape(-1, 1, 1, 1) + noise
+  local here = {device = images:device()}
+  local spread = (tensor.tensor(noises):reshape(-1, 1, 1, 1) * growth):to(here.device)
+  local noise = random.randn_each(streams, images:shape(), here) * spread
+  local beta = (images * span):exp() * tensor.tensor(gains, here):reshape(-1, 1, 1, 1) + noise
   return (beta:maximum(1):log() / span):minimum(1)
 end
 
@@ -94,7 +97,7 @@ function fast:views(slices, epoch_random)
       boxes[at], streams[at] = random_box(shown, self.settings, stream), stream
     end
   end
-  return vary_instrument(crop(slices, boxes), self.settings, streams):to(self.dtype)
+  return vary_instrument(crop(self, slices, boxes), self.settings, streams):to(self.dtype)
 end
 
 return fast

@@ -70,11 +70,12 @@ local function encode(self, pictures, samples)
     locations[i], months[i], daytimes[i] = sample.location, sample.month, {}
     for hour = 1, 24 do daytimes[i][hour] = sample.left < 60 * hour and sample.right > 60 * (hour - 1) and 1 or 0 end
   end
+  local palette, here = grid.palette(self.settings.colours) / 255, {device = self.device}
   return {
-    images = image.crop(pictures, boxes, SIDE, SIDE, grid.palette(self.settings.colours) / 255):to(self.dtype),
-    location = tensor.tensor(locations),
-    daytime = tensor.tensor(daytimes),
-    month = tensor.tensor(months, {dtype = "int64"}):one_hot(12),
+    images = image.crop(pictures, boxes, SIDE, SIDE, {palette = palette, device = self.device}):to(self.dtype),
+    location = tensor.tensor(locations, here),
+    daytime = tensor.tensor(daytimes, here),
+    month = tensor.tensor(months, {dtype = "int64"}):one_hot(12):to(self.device),
   }
 end
 

@@ -1,0 +1,85 @@
+// Choosing devices, moving tensors between them, and recording graphs.
+#include "bind/bind.h"
+#include "nn/elementwise.h"
+
+#define GRAPH_TYPE "nephos.Graph"
+
+typedef struct {
+  const Device *device;
+  void *recorded;
+} Graph;
+
+static int find_device(lua_State *L) {
+  lua_pushstring(L, check_device(L, 1)->name);
+  return 1;
+}
+
+static int describe_device(lua_State *L) {
+  const Device *device = check_device(L, 1);
+  lua_newtable(L);
+  lua_pushstring(L, device->name);
+  lua_setfield(L, -2, "name");
+  lua_pushstring(L, device->instructions);
+  lua_setfield(L, -2, "model");
+  if (!device->free_bytes) return 1;
+  lua_pushinteger(L, (lua_Integer)device->free_bytes());
+  lua_setfield(L, -2, "free");
+  return 1;
+}
+
+static int move(lua_State *L) {
+  const Tensor *source = check_tensor(L, 1);
+  const Device *device = check_device(L, 2);
+  return finish(L, tensor_move(source, device, push_tensor(L)), 1);
+}
+
+static int wait_for_device(lua_State *L) {
+  const Device *device = check_device(L, 1);
+  return finish(L, device->wait ? device->wait() : STATUS_OK, 0);
+}
+
+static int choices(lua_State *L) {
+  const Device *device = check_device(L, 1);
+  lua_pushstring(L, device->choices ? device->choices(optional_text(L, 2, "the choices")) : "");
+  return 1;
+}
+
+static int release_graph(lua_State *L) {
+  Graph *graph = luaL_checkudata(L, 1, GRAPH_TYPE);
+  if (graph->recorded) graph->device->release_graph(graph->recorded);
+  graph->recorded = NULL;
+  return 0;
+}
+
+static int replay_graph(lua_State *L) {
+  const Graph *graph = luaL_checkudata(L, 1, GRAPH_TYPE);
+  if (!graph->recorded) raise_error(L, "this graph was released");
+  return finish(L, graph->device->replay_graph(graph->recorded), 0);
+}
+
+// Recording ends even if the action raises, so that the device can be used afterwards.
+static int record_graph(lua_State *L) {
+  const Device *device = check_device(L, 1);
+  if (!device->begin_graph) raise_error(L, "the %s records no graphs", device->name);
+  lua_settop(L, 2);
+  Graph *graph = lua_newuserdatauv(L, sizeof *graph, 0);
+  *graph = (Graph){.device = device};
+  luaL_setmetatable(L, GRAPH_TYPE);
+  finish(L, device->begin_graph(&graph->recorded), 0);
+  lua_pushvalue(L, 2);
+  const int outcome = lua_pcall(L, 0, 0, 0);
+  const Status ended = device->end_graph(graph->recorded);
+  return outcome == LUA_OK ? finish(L, ended, 1) : lua_error(L);
+}
+
+void open_devices(lua_State *L) {
+  luaL_newmetatable(L, GRAPH_TYPE);
+  luaL_setfuncs(L, (luaL_Reg[]){{"__gc", release_graph}, {"replay", replay_graph}, {NULL, NULL}}, 0);
+  lua_pushvalue(L, -1);
+  lua_setfield(L, -2, "__index");
+  lua_pop(L, 1);
+  static const luaL_Reg functions[] = {
+      {"find_device", find_device}, {"describe_device", describe_device}, {"move", move}, {"wait", wait_for_device},
+      {"choices", choices},         {"record_graph", record_graph},       {NULL, NULL}};
+  luaL_setfuncs(L, functions, 0);
+}

@@ -1,0 +1,38 @@
+#include "fluid/grid_cuda.cuh"
+
+extern "C" {
+#include "fluid/moist.h"
+}
+
+static void condense(const Grid *shape, const MoistAir *air) {
+  const Grid grid = *shape;
+  const float *theta_l = elements<float>(air->theta_l), *water = elements<float>(air->total_water);
+  const float *exner = elements<float>(air->exner), *pressure = elements<float>(air->pressure),
+              latent_heat = air->latent_heat;
+  float *liquid = elements<float>(air->cloud_water);
+  for_each(grid.scenes * scene_cells(&grid), [=] __device__(int64_t i) {
+    const int64_t z = cell_at(grid, i).z;
+    liquid[i] = condensed_water(theta_l[i], water[i], exner[z], pressure[z], latent_heat);
+  });
+}
+
+static void add_buoyancy(const Grid *shape, const MoistAir *air, const Buoyancy *buoyancy) {
+  const Grid grid = *shape;
+  const float *theta_l = elements<float>(air->theta_l), *water = elements<float>(air->total_water),
+              *liquid = elements<float>(air->cloud_water);
+  const float *exner = elements<float>(air->exner), *theta = elements<float>(buoyancy->theta),
+              *vapour = elements<float>(buoyancy->vapour);
+  const float latent_heat = air->latent_heat, half_step = buoyancy->time_step / 2;
+  const bool water_has_weight = buoyancy->water_has_weight;
+  float *w = elements<float>(buoyancy->w);
+  for_each(grid.scenes * scene_cells(&grid), [=] __device__(int64_t i) {
+    const auto buoyancy_at = [&](int64_t z, int64_t at) {
+      const Lift lift = lift_at(theta[z], vapour[z], exner[z], latent_heat, water_has_weight);
+      return buoyancy_of(&lift, theta_l[at], water[at], liquid[at]);
+    };
+    const int64_t z = cell_at(grid, i).z;
+    if (z > 0) w[i] += half_step * (buoyancy_at(z, i) + buoyancy_at(z - 1, i - plane_cells(&grid)));
+  });
+}
+
+extern const MoistKernels moist_kernels_cuda = {condense, add_buoyancy};

@@ -1,0 +1,166 @@
+#include "nn/cudnn_plan.cuh"
+
+static Descriptor new_descriptor(cudnnBackendDescriptorType_t type) {
+  cudnnBackendDescriptor_t made = nullptr;
+  if (cudnnBackendCreateDescriptor(type, &made) != CUDNN_STATUS_SUCCESS) return nullptr;
+  return Descriptor(made, cudnnBackendDestroyDescriptor);
+}
+
+Describing::Describing(cudnnBackendDescriptorType_t type) : descriptor(new_descriptor(type)) {}
+
+Describing &Describing::set(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, int64_t count,
+                            const void *values) {
+  if (descriptor && cudnnBackendSetAttribute(descriptor.get(), name, type, count, values) != CUDNN_STATUS_SUCCESS)
+    descriptor = nullptr;
+  return *this;
+}
+
+Describing &Describing::set(cudnnBackendAttributeName_t name, std::initializer_list<int64_t> values) {
+  return set(name, CUDNN_TYPE_INT64, (int64_t)values.size(), values.begin());
+}
+
+Describing &Describing::set(cudnnBackendAttributeName_t name, const Descriptor &other) {
+  const cudnnBackendDescriptor_t raw = other.get();
+  if (!raw) descriptor = nullptr;
+  return set(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &raw);
+}
+
+Descriptor Describing::finish() {
+  return descriptor && cudnnBackendFinalize(descriptor.get()) == CUDNN_STATUS_SUCCESS ? descriptor : nullptr;
+}
+
+// cuDNN lists sizes as batch, channels, height, width even when channels come last in memory.
+static Descriptor describe_tensor(const Tensor *tensor, int64_t id) {
+  const int64_t *size = tensor->size;
+  const cudnnDataType_t type = tensor->dtype == BFLOAT16 ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT;
+  return Describing(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
+      .set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, 1, &type)
+      .set(CUDNN_ATTR_TENSOR_DIMENSIONS, {size[0], size[3], size[1], size[2]})
+      .set(CUDNN_ATTR_TENSOR_STRIDES, {size[1] * size[2] * size[3], 1, size[2] * size[3], size[3]})
+      .set(CUDNN_ATTR_TENSOR_UNIQUE_ID, {id})
+      .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, {16})
+      .finish();
+}
+
+// The groups follow from the weight's channels.
+static Descriptor describe_window(const ConvSettings &settings) {
+  const cudnnDataType_t arithmetic = CUDNN_DATA_FLOAT;
+  const cudnnConvolutionMode_t mode = CUDNN_CROSS_CORRELATION;
+  return Describing(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)
+      .set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, 1, &arithmetic)
+      .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, 1, &mode)
+      .set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, {2})
+      .set(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, CUDNN_TYPE_INT64, 2, settings.padding)
+      .set(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, CUDNN_TYPE_INT64, 2, settings.padding)
+      .set(CUDNN_ATTR_CONVOLUTION_DILATIONS, CUDNN_TYPE_INT64, 2, settings.dilation)
+      .set(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, CUDNN_TYPE_INT64, 2, settings.stride)
+      .finish();
+}
+
+struct PassNames {
+  cudnnBackendDescriptorType_t operation;
+  cudnnBackendAttributeName_t input, weight, output, window, alpha, beta;
+};
+
+// In the order of ConvPass.
+static const PassNames pass_names[] = {
+    {CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X,
+     CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y,
+     CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA,
+     CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA},
+    {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX,
+     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY,
+     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA,
+     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA},
+    {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X,
+     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY,
+     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA,
+     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA}};
+
+// The graph is the last of the descriptors.
+static std::vector<Descriptor> describe_graph(const Conv *conv, const PlanTarget &target) {
+  const PassNames &names = pass_names[conv->pass];
+  const float one = 1, zero = 0;
+  std::vector<Descriptor> parts = {describe_tensor(conv->input, INPUT_ID), describe_tensor(conv->weight, WEIGHT_ID),
+                                   describe_tensor(conv->output, OUTPUT_ID), describe_window(conv->settings)};
+  parts.push_back(Describing(names.operation)
+                      .set(names.input, parts[0])
+                      .set(names.weight, parts[1])
+                      .set(names.output, parts[2])
+                      .set(names.window, parts[3])
+                      .set(names.alpha, CUDNN_TYPE_FLOAT, 1, &one)
+                      .set(names.beta, CUDNN_TYPE_FLOAT, 1, &zero)
+                      .finish());
+  Describing graph(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
+  if (target.handle) graph.set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, 1, &target.handle);
+  parts.push_back(graph.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, parts.back()).finish());
+  return parts;
+}
+
+static void add_suggestions(const Descriptor &graph, const PlanTarget &target, cudnnBackendHeurMode_t mode,
+                            std::vector<Descriptor> &configurations) {
+  Describing describing(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
+  describing.set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph)
+      .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, 1, &mode);
+  if (!target.handle) describing.set(CUDNN_ATTR_ENGINEHEUR_DEVICEPROP, target.properties);
+  const Descriptor heuristic = describing.finish();
+  if (!heuristic) return;
+  int64_t count = 0;
+  cudnnBackendGetAttribute(heuristic.get(), CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR, 0, &count,
+                           nullptr);
+  std::vector<Descriptor> made;
+  std::vector<cudnnBackendDescriptor_t> raw;
+  for (int64_t i = 0; i < count; i++) {
+    made.push_back(new_descriptor(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR));
+    raw.push_back(made.back().get());
+  }
+  // The first count is only an upper bound.
+  if (cudnnBackendGetAttribute(heuristic.get(), CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR, count,
+                               &count, raw.data()) == CUDNN_STATUS_SUCCESS)
+    configurations.insert(configurations.end(), made.begin(), made.begin() + count);
+}
+
+// In float32, tensor cores mean TF32, which keeps only ten bits.
+static bool is_faithful(const Descriptor &configuration, DType dtype) {
+  const Descriptor engine = new_descriptor(CUDNN_BACKEND_ENGINE_DESCRIPTOR);
+  cudnnBackendDescriptor_t raw = engine.get();
+  cudnnBackendNumericalNote_t notes[CUDNN_NUMERICAL_NOTE_TYPE_COUNT];
+  int64_t count = 0;
+  if (cudnnBackendGetAttribute(configuration.get(), CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
+                               &count, &raw) != CUDNN_STATUS_SUCCESS ||
+      cudnnBackendGetAttribute(raw, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, COUNT_OF(notes),
+                               &count, notes) != CUDNN_STATUS_SUCCESS)
+    return false;
+  for (int64_t i = 0; i < count; i++)
+    if (notes[i] == CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC || notes[i] == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS ||
+        notes[i] == CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION ||
+        (notes[i] == CUDNN_NUMERICAL_NOTE_TENSOR_CORE && dtype == FLOAT32))
+      return false;
+  return true;
+}
+
+std::vector<Plan> cudnn_plans(const Conv *conv, const PlanTarget &target, size_t most, int64_t only) {
+  const std::vector<Descriptor> parts = describe_graph(conv, target);
+  std::vector<Descriptor> configurations;
+  add_suggestions(parts.back(), target, CUDNN_HEUR_MODE_A, configurations);
+  add_suggestions(parts.back(), target, CUDNN_HEUR_MODE_FALLBACK, configurations);
+  std::vector<Plan> plans;
+  for (int64_t number = 0; number < (int64_t)configurations.size() && plans.size() < most; number++) {
+    if ((only >= 0 && number != only) || !is_faithful(configurations[number], conv->input->dtype)) continue;
+    Describing describing(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
+    if (target.handle)
+      describing.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, 1, &target.handle);
+    else
+      describing.set(CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP, target.properties);
+    Plan plan = {number, 0, describing.set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configurations[number]).finish(),
+                 parts};
+    int64_t count = 0;
+    if (!plan.plan ||
+        cudnnBackendGetAttribute(plan.plan.get(), CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1, &count,
+                                 &plan.workspace_bytes) != CUDNN_STATUS_SUCCESS)
+      continue;
+    plan.sources.push_back(configurations[number]);
+    plans.push_back(plan);
+  }
+  return plans;
+}

@@ -1,0 +1,185 @@
+-- The one list of cases that drives the emulator's specs, the comparison on a GPU and the timings.
+-- A case is {name, run, tolerance}. `run(device, scale)` gives a list of tensors, from the same inputs on any device.
+-- `scale` is 1 for checks; timings raise it.
+local nephos = require "nephos"
+
+local nn, kernels = nephos.nn, nephos.cloud.kernels
+local cases = {}
+
+local function add(name, tolerance, run)
+  cases[#cases + 1] = {name = name, tolerance = tolerance, run = run}
+end
+
+-- Draws on the device itself, from -1 to 1.
+local function drawer(device)
+  local stream = nephos.random.stream(1)
+  return function(shape, dtype) return (stream:rand(shape, {device = device}) * 2 - 1):to(dtype or "float32") end
+end
+
+local function with_gradients(draw, f, ...)
+  local results, inputs = {}, {...}
+  for _, input in ipairs(inputs) do input:requires_grad() end
+  results[1] = f(...)
+  results[1]:backward(draw(results[1]:shape()))
+  for i, input in ipairs(inputs) do results[i + 1] = input:grad() end
+  return results
+end
+
+for _, case in ipairs(require "spec.support.differentiable") do
+  for _, precision in ipairs{{"float64", 1e-11}, {"float32", 2e-5}} do
+    add(case[1] .. " in " .. precision[1], precision[2], function(device)
+      local draw, inputs = drawer(device), {}
+      for i = 3, #case do inputs[i - 2] = draw(case[i], precision[1]) end
+      return with_gradients(draw, case[2], table.unpack(inputs))
+    end)
+  end
+end
+
+add("every conversion", 0, function(device)
+  local results, x = {}, nephos.tensor({-1e30, -3.7, 0, 0.5, 200.2, 70000, 1e30}, {device = device})
+  local dtypes = {"bool", "uint8", "int8", "uint16", "int16", "int32", "int64", "bfloat16", "float32", "float64"}
+  for _, from in ipairs(dtypes) do
+    for _, to in ipairs(dtypes) do results[#results + 1] = x:to(from):flip(1):to(to) end
+  end
+  return results
+end)
+
+add("integers, masks and writes in place", 0, function(device, scale)
+  local x = (drawer(device){37 * scale, 29 * scale} * 50):to("int32")
+  local y = x:clone()
+  y[y:gt(40)] = 0
+  y:slice(2, 1, -1, 2)[2] = nephos.tensor(7)
+  return {x // 7, x % -5, x:abs() * x:sign(), x:lt(3) & ~x:eq(0) | x:ge(9), x:nonzero(), x[x:le(0)], y, x:cumsum(1),
+    (x:flatten() / 4):round(), (x[1] % 4 + 1):one_hot(4), nephos.eye(3, {device = device}), x:slice(1, 1, 0):sum(1)}
+end)
+
+add("random draws", 1e-5, function(device, scale)
+  local streams, here = {nephos.random.stream(1), nephos.random.stream(2)}, {device = device}
+  return {nephos.random.randn_each(streams, {2, 700 * scale ^ 2}, here), streams[1]:rand({9}, here)}
+end)
+
+add("long reductions", 1e-6, function(device, scale)
+  local x, results = (drawer(device){3, 2500 * scale ^ 2, 2} * 300):round(), {}
+  for _, name in ipairs{"sum", "max", "min", "argmax", "argmin", "cumsum"} do results[#results + 1] = x[name](x, 2) end
+  return {x:transpose():argmax(), x:sum(), (1 + x / 1e5):prod(2), table.unpack(results)}
+end)
+
+add("sorting with ties and NaN", 0, function(device, scale)
+  local x = (drawer(device){5 * scale, 333 * scale} * 40):round()
+  x = x:masked_fill(x:eq(3), 0 / 0)
+  return {x:argsort(), x:argsort(1, {descending = true}), select(2, x:topk(5)), x:argmax(2), x:to("int64"):argsort()}
+end)
+
+add("batched and transposed products", 1e-5, function(device, scale)
+  local draw = drawer(device)
+  return with_gradients(draw, function(a, b) return a:transpose():flip(1):matmul(b:transpose()) end,
+    draw{3, 17 * scale, 9 * scale}, draw{21 * scale, 17 * scale})
+end)
+
+for _, precision in ipairs{{"float32", 1e-4}, {"bfloat16", 3e-2}} do
+  local dtype, tolerance = table.unpack(precision)
+  add("a stem in " .. dtype, tolerance, function(device, scale)
+    local draw, window = drawer(device), {size = 3, stride = 2, padding = 1}
+    local results = with_gradients(draw, function(x, w) return nn.conv2d(x, w, {stride = 2, padding = 3}) end,
+      draw({2 * scale, 7 * scale + 6, 7 * scale + 5, 3}, dtype), draw{64, 7, 7, 3})
+    return table.move(with_gradients(draw, function(x, weight, bias)
+      return nn.batch_norm(x, weight, bias, {groups = 2, activation = "relu", max_pool = window})
+    end, draw(results[1]:shape(), dtype), draw{64}, draw{64}), 1, 4, 4, results)
+  end)
+  add("convolution of a view that is not aligned, in " .. dtype, tolerance, function(device, scale)
+    local draw, shape = drawer(device), {scale, 2 * scale + 3, 5, 64}
+    return with_gradients(draw, function(x, w) return nn.conv2d(x:slice(1, 2):reshape(shape), w, {padding = 1}) end,
+      draw({scale * shape[2] * 5 * 64 + 1}, dtype), draw{32, 3, 3, 64})
+  end)
+  for _, channels in ipairs{5, 24, 328} do
+    add(("batch norm and pooling of %d channels in %s"):format(channels, dtype), tolerance, function(device, scale)
+      local draw, shape = drawer(device), {2 * scale, 17, channels < 100 and 165 or 16, channels}
+      return with_gradients(draw, function(x, weight, bias, residual)
+        return nn.mean_pool(nn.batch_norm(x, weight, bias, {groups = 2, residual = residual}), 2)
+      end, draw(shape, dtype) + 3, draw{channels}, draw{channels}, draw(shape, dtype))
+    end)
+  end
+end
+
+add("both losses, with a zero row and an empty cluster", 1e-5, function(device, scale)
+  local draw = drawer(device)
+  local z, y = draw{20 * scale, 300}, draw{300, 8 * scale}:softmax()
+  z[1], y:transpose()[2] = 0, 0
+  return with_gradients(draw, function(a, b)
+    return nephos.loss.instance(a:split(2)) + nephos.loss.cluster(b:split(2))
+  end, z, y)
+end)
+
+add("Adam", 1e-6, function(device, scale)
+  local weight = drawer(device){600 * scale ^ 2}:requires_grad()
+  local adam = nephos.optim.Adam({weight}, {weight_decay = 0.1})
+  for _ = 1, 3 do
+    (weight ^ 2):sum():backward()
+    adam:step()
+  end
+  return {weight}
+end)
+
+add("crops, from the device and streamed to it", 1e-5, function(device, scale)
+  local draw, boxes = drawer(device), {{3, 70, 2.5, -2, 14}, {1, 10, 13, 3, 9}, {3, 0, 80, 0, 12}}
+  local codes, palette = (draw{3, 12, 80} * 255):to("uint8"), draw{256, 3}
+  return {nephos.image.crop(codes, boxes, 7 * scale, 9 * scale, {palette = palette}),
+    nephos.image.crop(codes:to("cpu"), boxes, 7, 9, {palette = palette, device = device}),
+    nephos.image.resize(draw{9, 30, 4}, 14, 5)}
+end)
+
+local function flow(draw, scale, speed)
+  local shape = {2, 5 * scale + 2, 5 * scale, 5 * scale + 6}
+  local fields = {u = draw(shape) * speed, v = draw(shape) * speed, w = draw(shape) * speed}
+  fields.w:select(2, 1):set(0)
+  return fields, shape
+end
+
+for _, scheme in ipairs{"linear", "maccormack"} do
+  for _, courant in ipairs{0.9, 14} do
+    add(("%s advection at the Courant number %g"):format(scheme, courant), 1e-4, function(device, scale)
+      local draw = drawer(device)
+      local fields, shape = flow(draw, scale, courant)
+      local scalar = draw(shape)
+      -- A path that a wall cuts short ends exactly on a level, where the limiter may take either neighbouring level.
+      if scheme == "maccormack" and courant > 1 then fields.w = fields.w * 0.4 / courant end
+      local gains = kernels.advect(fields, {scalar},
+        {time_step = 1, cell_size = 1, scheme = scheme, velocity_scheme = scheme})
+      return {fields.u, fields.v, fields.w, scalar, gains + scalar:abs():sum()}
+    end)
+    -- The limiter rounds its bounds to 8 bits, so a last bit's difference can move it by that much.
+    if scheme == "maccormack" then cases[#cases].tolerance = 1e-2 end
+  end
+end
+
+add("confinement and projection", 1e-4, function(device, scale)
+  local draw = drawer(device)
+  local fields, shape = flow(draw, scale, 3)
+  kernels.confine_vorticity(fields, {time_step = 2, strength = 0.1, wind = {u = draw{shape[2]}, v = draw{shape[2]}}})
+  local confined = fields.w:clone()
+  return {confined, kernels.project(fields), fields.u, fields.v, fields.w}
+end)
+
+add("condensation, buoyancy and the water budget", 2e-3, function(device, scale)
+  local draw = drawer(device)
+  local fields, shape = flow(draw, scale, 0.01)
+  local levels = draw{shape[2]}
+  local profiles = {exner = 0.98 + levels / 100, pressure = 9e4 + 1e3 * levels, theta = 295 + levels,
+    vapour = 0.01 + levels / 1e3}
+  fields.theta_l, fields.total_water, fields.cloud_water = 295 + 3 * draw(shape), 0.014 + draw(shape) / 200, draw(shape)
+  local gains = kernels.absorb(fields.total_water, profiles.vapour, {2, 1, 3})
+  kernels.take_back(fields.total_water, gains)
+  kernels.condense(fields, profiles)
+  kernels.add_buoyancy(fields, profiles, {time_step = 4})
+  return {gains, fields.total_water, fields.cloud_water, fields.w}
+end)
+
+add("rendering clouds of different sizes, and a clear sky", 1e-3, function(device, scale)
+  local water = (drawer(device){3, 8 * scale, 9 * scale, 11 * scale} * 1e-3):relu()
+  water[2] = 0
+  water[3]:slice(1, 4):set(0)
+  water[3]:slice(3, 1, 5):set(0)
+  return {nephos.cloud.radiance({cloud_water = water, cell_size = 40}, {width = 20 * scale, height = 14 * scale})}
+end)
+
+return cases

@@ -1,0 +1,147 @@
+// The emulated GPU's memory, stream and graphs. Its memory is closed to the host except during a kernel or a copy, so
+// code that reads a device address on the host faults, as it would on a GPU.
+// NEPHOS_EMULATOR_FAULT is "driver", "device" or "old" to meet those failures, and NEPHOS_EMULATOR_MB limits memory.
+#include <cstdlib>
+#include <cstring>
+#include <cuda_runtime.h>
+#include <map>
+#include <string_view>
+#include <sys/mman.h>
+#include <vector>
+
+struct Recording {
+  std::vector<std::function<cudaError_t()>> steps;
+};
+
+static auto &allocations = *new std::map<void *, size_t>;
+static size_t allocated_bytes;
+static Recording *capture;
+
+static bool has_fault(std::string_view name) {
+  const char *fault = getenv("NEPHOS_EMULATOR_FAULT");
+  return fault && name == fault;
+}
+
+static size_t total_bytes() {
+  const char *megabytes = getenv("NEPHOS_EMULATOR_MB");
+  return (megabytes ? strtoul(megabytes, nullptr, 10) : 4096) << 20;
+}
+
+// AddressSanitizer checks the ends of malloc's blocks instead.
+#ifdef __SANITIZE_ADDRESS__
+static void *map(size_t bytes) {
+  void *address = nullptr;
+  return posix_memalign(&address, 256, bytes) ? nullptr : memset(address, 0xFF, bytes);
+}
+static void unmap(void *address, size_t) {
+  free(address);
+}
+static void protect(int) {}
+#else
+static void *map(size_t bytes) {
+  return mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+static void unmap(void *address, size_t bytes) {
+  munmap(address, bytes);
+}
+
+static void protect(int access) {
+  for (const auto &[address, bytes] : allocations) mprotect(address, bytes, access);
+}
+#endif
+
+cudaError_t emulate(std::function<cudaError_t()> work) {
+  if (capture) {
+    capture->steps.push_back(work);
+    return cudaSuccess;
+  }
+  protect(PROT_READ | PROT_WRITE);
+  const cudaError_t result = work();
+  protect(PROT_NONE);
+  return result;
+}
+
+const char *cudaGetErrorString(cudaError_t error) {
+  static const char *const texts[] = {"no error",
+                                      "out of memory",
+                                      "the driver is too old",
+                                      "no CUDA-capable device is detected",
+                                      "not permitted while capturing",
+                                      "threads of a block missed a barrier"};
+  return texts[error];
+}
+
+cudaError_t cudaGetLastError() {
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDeviceCount(int *count) {
+  *count = 1;
+  return has_fault("driver") ? cudaErrorInsufficientDriver : has_fault("device") ? cudaErrorNoDevice : cudaSuccess;
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int) {
+  *properties = {"emulated GPU", has_fault("old") ? 6 : 9, 0};
+  return cudaSuccess;
+}
+
+cudaError_t cudaMalloc(void **address, size_t bytes) {
+  if (bytes > total_bytes() - allocated_bytes) return cudaErrorMemoryAllocation;
+  allocated_bytes += allocations[ *address = map(bytes)] = bytes;
+  return cudaSuccess;
+}
+
+cudaError_t cudaFree(void *address) {
+  if (capture) abort(); // on a GPU this would spoil the capture
+  unmap(address, allocations[address]);
+  allocated_bytes -= allocations[address];
+  allocations.erase(address);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemGetInfo(size_t *available, size_t *total) {
+  *available = (*total = total_bytes()) - allocated_bytes;
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemcpyAsync(void *target, const void *source, size_t bytes, int, cudaStream_t) {
+  return capture ? cudaErrorInCapture : emulate([=] { return memcpy(target, source, bytes), cudaSuccess; });
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *, int) {
+  return cudaSuccess;
+}
+cudaError_t cudaStreamSynchronize(cudaStream_t) {
+  return capture ? cudaErrorInCapture : cudaSuccess;
+}
+
+cudaError_t cudaStreamBeginCapture(cudaStream_t, int) {
+  capture = new Recording;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamEndCapture(cudaStream_t, cudaGraph_t *graph) {
+  *graph = capture;
+  capture = nullptr;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *executable, cudaGraph_t graph, int) {
+  *executable = new Recording(*graph);
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t) {
+  return emulate([=] {
+    for (const auto &step : executable->steps)
+      if (const cudaError_t result = step()) return result;
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
+  return delete graph, cudaSuccess;
+}
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
+  return delete executable, cudaSuccess;
+}
