@@ -47,7 +47,7 @@ return function(f, inputs, options)
     end
     if #numeric > 0 then
       local expected = native.from_table(numeric, "float64", elements:device())
-      local found = (arguments[i]:grad() or expected * 0):reshape{-1}
+      local found = (arguments[i]:grad() or expected:clone():set(0)):reshape{-1}
       local errors = (found - expected):abs()
       local worst = errors:argmax():item()
       local allowed = options.tolerance * math.max(expected:abs():max():item(), 0.01)
