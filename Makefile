@@ -111,8 +111,10 @@ test: deps
 LOADER = $(shell readelf --program-headers "$$(command -v $(LUA))" | sed -n 's/.*interpreter: \(.*\)]/\1/p')
 RUN_TIMES = $(shell $(CC) -print-file-name=libasan.so):$(shell $(CC) -print-file-name=libstdc++.so)
 
+# gcc 12's leak check misreads the thread-local blocks of loaded modules at some addresses, and then crashes.
 test-sanitized: deps
-	@LSAN_OPTIONS=suppressions="$(CURDIR)/spec/support/library-leaks.txt":print_suppressions=0 \
+	@ASAN_OPTIONS=intercept_tls_get_addr=0 \
+	  LSAN_OPTIONS=suppressions="$(CURDIR)/spec/support/library-leaks.txt":print_suppressions=0 \
 	  $(MAKE) test SANITIZE=1 BUILD=$(BUILD)/sanitized LUA="$(LOADER) --preload $(RUN_TIMES) $$(command -v $(LUA))"
 
 gpu-check: all

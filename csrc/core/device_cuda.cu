@@ -19,7 +19,7 @@ struct Graph {
 };
 
 static Pool common_pool;
-static std::list<Graph> graphs;
+static auto &graphs = *new std::list<Graph>; // never destroyed: Lua may release a graph while the process exits
 static Graph *recording;
 static cudaError_t first_failure = cudaSuccess;
 
