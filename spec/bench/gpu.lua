@@ -40,7 +40,8 @@ function tasks.scenes()
 end
 
 function tasks.cases()
-  package.path = arg[0]:gsub("spec/bench/gpu%.lua$", "?.lua;") .. package.path
+  local root = arg[0]:gsub("spec/bench/gpu%.lua$", "")
+  package.path = root .. "?.lua;" .. package.path
   local medians = {}
   for _, case in ipairs(require "spec.cuda.cases") do
     medians[case.name] = nephos.tensor(timed(function() case.run(device, amount) end, 5)):median():item()

@@ -6,8 +6,8 @@ KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 40)}
 
 def run(bench):
     with_bfloat16 = bench.call(bench.nephos, "info", "--json")["convolutions"] == "bfloat16"
-    modes = ["eager", "tuned", *(["tuned bfloat16"] if with_bfloat16 else [])]
-    for batch, side in (32, 224), (6, 150):
+    best = "tuned bfloat16" if with_bfloat16 else "tuned"
+    for batch, side, modes in (32, 224, ["eager", best, best + " compiled"]), (6, 150, ["eager", best]):
         contenders = {"Nephos": lambda: bench.lua("resnet.lua", batch, side)}
         for mode in modes:
             contenders[f"PyTorch, {mode}"] = lambda mode=mode: bench.python(
