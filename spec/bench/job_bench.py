@@ -16,7 +16,8 @@ def timed(bench, title, *words):
 def run(bench):
     print("\nThe ceilometer job")
     if (bench.data / "network").exists():
-        timed(bench, "run, 429 real days", "run", bench.data / "network", "--limits", "1e-7,1e-5", "-o", bench.scratch / "real")
+        timed(bench, "run, 429 real days", "run", bench.data / "network", "--limits", "1e-7,1e-5",
+              "-o", bench.scratch / "real")
     for sites in 4, 40:
         days = bench.scratch / f"days{sites}"
         subprocess.run([bench.nephos, "ceilo", "synth", "-o", days, "--sites", str(sites), "--days", "25", "--quiet"], check=True)
