@@ -67,6 +67,12 @@ function check.type(value, kind, name)
   return value
 end
 
+---@param value any
+---@param name string
+function check.text(value, name)
+  check.that(check.type(value, "string", name) ~= "", "%s cannot be empty", name)
+end
+
 ---@param low number?
 ---@param high number?
 ---@return string

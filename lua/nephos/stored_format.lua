@@ -20,6 +20,14 @@ function stored_format.define(name, version)
   return setmetatable({name = name, version = version}, Format)
 end
 
+---@param found any the version that a file gives
+---@param readable integer
+---@return string
+function stored_format.version_refusal(found, readable)
+  return ("its format is version %s, and this Nephos reads version %d; upgrade Nephos"):format(check.show(found),
+    readable)
+end
+
 ---@param path string
 ---@param tree table gains the format's attributes
 function Format:write(path, tree)
@@ -37,8 +45,7 @@ function Format:read(path, options)
     failure.raise("%s: this is %s, not a %s file", path, found, self.name)
   end
   if header.format_version ~= self.version then
-    failure.raise("%s: its format is version %s, and this Nephos reads version %d; upgrade Nephos", path,
-      check.show(header.format_version), self.version)
+    failure.raise("%s: %s", path, stored_format.version_refusal(header.format_version, self.version))
   end
   return options and options.attributes_only and header or (failure.unwrap(hdf5.read(path, options)))
 end

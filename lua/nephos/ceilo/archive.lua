@@ -1,6 +1,7 @@
 -- A set of instrument files, seen as days. Only the files of the day in hand are held in memory.
 local check = require "nephos.check"
 local day = require "nephos.ceilo.day"
+local digest = require "nephos.digest"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
 local grid = require "nephos.ceilo.grid"
@@ -125,7 +126,7 @@ function archive.stamp(found)
     lines[i] = ("%s %d %d"):format(select(2, files.split(file.path)), file.size, file.modified)
   end
   table.sort(lines)
-  return native.sha256(table.concat(lines, "\n"))
+  return digest(table.concat(lines, "\n"))
 end
 
 return archive

@@ -1,8 +1,8 @@
 -- An experiment is a preset, with whatever a user's file replaces.
 local check = require "nephos.check"
+local digest = require "nephos.digest"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
-local native = require "nephos.native"
 
 local experiment = {}
 
@@ -28,7 +28,7 @@ local PARTS = {settings = "table", model = "function", input = "function", views
 ---@param path string|false|nil
 ---@return string digest
 function experiment.digest(path)
-  return path and native.sha256(files.read(path)):sub(1, 16) or "none"
+  return path and digest(files.read(path)):sub(1, 16) or "none"
 end
 
 ---@param path string
@@ -56,7 +56,7 @@ end
 ---@param device string
 ---@return nephos.Experiment
 function experiment.load(preset, path, device)
-  local merged, settings, digest = {}, {}, experiment.digest(path)
+  local merged, settings, file_digest = {}, {}, experiment.digest(path)
   local layers = {(require "nephos.ceilo.presets.common"), (require("nephos.ceilo.presets." .. preset))}
   if path then layers[3] = load_changes(path) end
   for _, layer in ipairs(layers) do
@@ -65,7 +65,7 @@ function experiment.load(preset, path, device)
     if layer.settings and layer.settings.steps then settings.epochs = nil end
     for name, value in pairs(layer.settings or {}) do settings[name] = value end
   end
-  settings.preset, settings.experiment = preset, digest
+  settings.preset, settings.experiment = preset, file_digest
   merged.settings = settings
   merged.device, merged.dtype = device, require("nephos.nn").fastest_dtype(device)
   return merged

@@ -24,10 +24,6 @@ local options = {}
 ---@field force? boolean
 ---@field quiet? boolean
 
-local function text(value, name)
-  check.that(check.type(value, "string", name) ~= "", "%s cannot be empty", name)
-end
-
 local function between(low, high)
   return function(value, name) check.integer(value, name, low, high) end
 end
@@ -53,17 +49,19 @@ options.specs = {
     help = "The colour map in which days are segmented and shown"},
   preset = {kind = "text", argname = "fast|paper", default = "fast", help = "The recipe",
     check = function(value) check.choice({fast = true, paper = true}, value, "preset") end},
-  experiment = {kind = "text", argname = "FILE.lua", check = text,
+  experiment = {kind = "text", argname = "FILE.lua", check = check.text,
     help = "A Lua file that replaces parts of the preset"},
   clusters = {kind = "integer", check = between(2, 4096), help = "How many clusters (default: 32; paper: 128)"},
   epochs = {kind = "integer", check = between(1, 1000000),
     help = "Passes over the slices (default: enough for 200 steps; paper: 160)"},
   batch = {kind = "integer", check = between(2, 65536), help = "Slices in a step (default: 128)"},
   seed = {kind = "integer", default = 0, check = between(), help = "Names every random draw"},
-  device = {kind = "text", argname = "auto|cpu|cuda", default = "auto", check = text, help = "Where to compute"},
-  features = {kind = "text", argname = "FILE.h5", check = text, help = "Also write each slice's learned features"},
-  slices = {kind = "text", argname = "FILE.h5", check = text, help = "The slices to show (default: those trained on)"},
-  station = {kind = "text", argname = "ID", check = text, help = "Only this station"},
+  device = {kind = "text", argname = "auto|cpu|cuda", default = "auto", check = check.text, help = "Where to compute"},
+  features = {kind = "text", argname = "FILE.h5", check = check.text,
+    help = "Also write each slice's learned features"},
+  slices = {kind = "text", argname = "FILE.h5", check = check.text,
+    help = "The slices to show (default: those trained on)"},
+  station = {kind = "text", argname = "ID", check = check.text, help = "Only this station"},
   date = {kind = "text", argname = "YYYY-MM-DD", help = "Only this day",
     check = function(value) check.that(tostring(value):find("^%d%d%d%d%-%d%d%-%d%d$"), "date must be YYYY-MM-DD") end},
   sites = {kind = "integer", default = 4, check = between(1, 9999), help = "How many stations"},
@@ -99,7 +97,7 @@ function options.resolve(step, given)
     if value and spec and spec.check then spec.check(value, name) end
     if value and spec and spec.kind == "integer" then resolved[name] = math.tointeger(value) end
   end
-  if resolved.output or step ~= "report" then text(resolved.output or nil, "output") end
+  if resolved.output or step ~= "report" then check.text(resolved.output or nil, "output") end
   if resolved.device then resolved.device = require("nephos.native").find_device(resolved.device) end
   return resolved
 end

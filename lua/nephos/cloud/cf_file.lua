@@ -1,7 +1,7 @@
 -- What the cloud's netCDF files share: CF conventions, axes, and a format with a version.
-local check = require "nephos.check"
 local failure = require "nephos.failure"
 local netcdf = require "nephos.netcdf"
+local stored_format = require "nephos.stored_format"
 
 local cf_file = {}
 
@@ -37,8 +37,7 @@ function Format:open(path)
   if format == self.name and version == self.version or not tostring(format):find("^nephos ") then return file end
   file:close()
   if format ~= self.name then failure.raise("this is a %s file, not a %s file", format, self.name) end
-  failure.raise("its format is version %s, and this Nephos reads version %d; upgrade Nephos", check.show(version),
-    self.version)
+  failure.raise("%s", stored_format.version_refusal(version, self.version))
   return file
 end
 

@@ -7,10 +7,6 @@ local view = require "nephos.cloud.view"
 
 local options = {}
 
-local function text(value, name)
-  check.that(check.type(value, "string", name) ~= "", "%s cannot be empty", name)
-end
-
 local function one_of(choices)
   return function(value, name) check.choice(choices, value, name) end
 end
@@ -39,11 +35,11 @@ options.specs = {
     help = "The length of a step (default: the cell size over 10 m/s)"},
   preset = {kind = "text", argname = "fast|paper", check = one_of(settings.PRESETS),
     help = "The model, atmosphere and heating (default: fast)"},
-  controls = {kind = "text", argname = "FILE.nc", check = text,
+  controls = {kind = "text", argname = "FILE.nc", check = check.text,
     help = "Replay a run, or take the ground's temperature from a file"},
-  sounding = {kind = "text", argname = "FILE.csv", check = text,
+  sounding = {kind = "text", argname = "FILE.csv", check = check.text,
     help = "The atmosphere: height, temperature, humidity and optional wind"},
-  experiment = {kind = "text", argname = "FILE.lua", check = text,
+  experiment = {kind = "text", argname = "FILE.lua", check = check.text,
     help = "A Lua file with your own heating, processes or settings"},
   heating = {kind = "text", argname = "cumulus|gaussian", check = one_of{cumulus = true, gaussian = true},
     help = "A broad source, or the paper's generator (default: the preset's)"},
@@ -64,7 +60,7 @@ options.specs = {
     help = "The length of the animation; 0 makes one frame"},
   vdb_sequence = {kind = "flag", help = "Write a VDB file for every frame too"},
   velocity = {kind = "flag", help = "Add a velocity grid to the VDB files"},
-  device = {kind = "text", argname = "auto|cpu|cuda", default = "auto", check = text, help = "Where to compute"},
+  device = {kind = "text", argname = "auto|cpu|cuda", default = "auto", check = check.text, help = "Where to compute"},
   force = {kind = "flag", help = "Replace what Nephos computed before"},
   quiet = {kind = "flag", help = "Show no progress"},
 }
@@ -115,7 +111,7 @@ function options.resolve(command, given)
   for _, name in ipairs(options.of[command]) do defaults[name] = options.specs[name].default or false end
   local resolved = check.options(given, defaults)
   for name, value in pairs(resolved) do
-    local checker = name == "output" and text or options.specs[name].check
+    local checker = name == "output" and check.text or options.specs[name].check
     if (value or name == "output") and checker then checker(value or nil, name) end
     resolved[name] = value or nil
   end
