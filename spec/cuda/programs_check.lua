@@ -31,6 +31,15 @@ describe("tensors on a GPU", function()
   end)
 end)
 
+describe("a simulation's grid", function()
+  it("has the same limits on either device", function()
+    for _, device in ipairs{"cpu", "cuda"} do
+      raises("reach above 30000 m", nephos.cloud.Simulation, {size = 4, cell_size = 8000, device = device})
+      raises("at most 4096 cells a side", nephos.cloud.Simulation, {size = {4097, 4, 4}, device = device})
+    end
+  end)
+end)
+
 describe("a replayed step", function()
   it("runs its Lua twice, and then follows its inputs", function()
     local calls, total = 0, nephos.zeros({2}, {device = "cuda"})

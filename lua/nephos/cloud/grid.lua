@@ -50,7 +50,7 @@ function Grid:centres(axis)
 end
 
 ---Refuses a grid that the machine or the model cannot hold.
----@param bytes number what the work on it needs
+---@param bytes number what the work on it needs of the host's memory
 function Grid:check_fits(bytes)
   check.that(bytes <= fluid.memory_size(), "a grid of %s cells needs %.1f GB of memory, and this machine has %.1f GB",
     self, bytes / 1e9, fluid.memory_size() / 1e9)

@@ -96,7 +96,7 @@ function Simulation.new(options)
   local self = setmetatable({grid = grid, scenes = #sources, preset = given.preset, settings = settings.checked(given),
     controls = {}, fields = {}, tracers = {}, margin = {}, steps_taken = 0, time = 0.0}, Simulation)
   self.device, self.stepper = native.find_device(given.device), new_stepper()
-  if self.device == "cpu" then grid:check_fits(memory_needed(grid, self.scenes)) end
+  grid:check_fits(self.device == "cpu" and memory_needed(grid, self.scenes) or 0)
   self.time_step = check.number(given.time_step or grid.cell_size / TYPICAL_SPEED, "time_step", 1e-6, 1e5) + 0.0
   self.steps = check.integer(given.steps or math.ceil(preset.duration / self.time_step - 1e-6), "steps", 0)
   self.processes = check.type(given.processes or processes.standard(), "table", "processes")
