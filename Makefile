@@ -10,7 +10,7 @@ export NEPHOS_TEST_DATA ?= ../shared/data
 MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(filter 0,$(MAKELEVEL)),--jobs=$(shell nproc))
 
 # These are lazy, because `make deps` must run before pkg-config and the libraries exist.
-PACKAGES = hdf5 netcdf udunits libpng libcrypto
+PACKAGES = hdf5 netcdf udunits libpng libjpeg libexif zlib libcrypto libcurl
 LUA_INCLUDE = $(if $(LUA_INCDIR),-I$(LUA_INCDIR),$(shell pkg-config --cflags lua5.4))
 INCLUDES = -Icsrc $(patsubst -I%,-isystem %,$(filter-out -I/usr/include,$(LUA_INCLUDE) $(shell pkg-config --cflags $(PACKAGES))))
 LIBRARIES = $(shell pkg-config --libs $(PACKAGES)) -ldnnl -lm
@@ -43,7 +43,7 @@ NEPHOS := $(BUILD)/bin/nephos
 
 all: module $(NEPHOS)
 
-include csrc/cuda.mk
+include csrc/cuda.mk $(wildcard spec/fuzz/fuzz.mk)
 
 # CUDA=no leaves the plug-in out.
 PLUGINS := $(if $(and $(HAVE_CUDA),$(if $(SANITIZE)$(filter no,$(CUDA)),,yes)),$(PLUGIN))
