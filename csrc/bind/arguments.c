@@ -53,8 +53,7 @@ int check_choice(lua_State *L, int index, const char *name, const char *const *c
   raise_error(L, "%s must be one of %s, not '%.200s'", name, lua_tostring(L, -1), text);
 }
 
-// A raw read, so that no metamethod can run while a binding holds pointers to tensors.
-static int push_field(lua_State *L, int index, const char *name) {
+int push_field(lua_State *L, int index, const char *name) {
   if (!lua_istable(L, index)) raise_expected(L, index, "a table of options");
   lua_pushstring(L, name);
   return lua_rawget(L, index);

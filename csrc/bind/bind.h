@@ -20,6 +20,8 @@ const char *check_text(lua_State *L, int index, const char *name); // refuses NU
 const char *optional_text(lua_State *L, int index, const char *name);
 int check_choice(lua_State *L, int index, const char *name, const char *const *choices);
 
+// A raw read, so that no metamethod can run while a binding holds pointers to tensors. It gives the value's type.
+int push_field(lua_State *L, int index, const char *name);
 int64_t integer_field(lua_State *L, int index, const char *name);
 double number_field(lua_State *L, int index, const char *name);
 void pair_field(lua_State *L, int index, const char *name, int64_t *pair); // one integer stands for both

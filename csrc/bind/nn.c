@@ -5,6 +5,15 @@
 #include "nn/norm.h"
 #include "nn/pooling.h"
 
+static Activation activation_field(lua_State *L, int index) {
+  push_field(L, index, "activation");
+  const int top = lua_gettop(L);
+  const Activation activation = {(float)number_field(L, top, "low"), (float)number_field(L, top, "high"),
+                                 (float)number_field(L, top, "leak")};
+  lua_pop(L, 1);
+  return activation;
+}
+
 static int convolve(lua_State *L) {
   const ConvPass pass = (ConvPass)check_choice(L, 1, "a pass", (const char *[]){"forward", "input", "weight", NULL});
   ConvSettings settings = {.groups = integer_field(L, 2, "groups")};
@@ -25,8 +34,7 @@ static int norm(lua_State *L) {
   const Norm settings = {.pass = (NormPass)check_choice(L, 1, "a pass", passes),
                          .x = check_tensor(L, 2),
                          .groups = integer_field(L, 3, "groups"),
-                         .low = number_field(L, 3, "low"),
-                         .high = number_field(L, 3, "high"),
+                         .activation = activation_field(L, 3),
                          .scale = tensor_field(L, 3, "scale"),
                          .shift = tensor_field(L, 3, "shift"),
                          .mean = tensor_field(L, 3, "mean"),
@@ -42,7 +50,8 @@ static int norm(lua_State *L) {
 }
 
 static Pooling check_pooling(lua_State *L) {
-  Pooling pooling = {.maximum = check_choice(L, 1, "a kind of pooling", (const char *[]){"mean", "max", NULL})};
+  const int kind = check_choice(L, 1, "a kind of pooling", (const char *[]){"max", "mean", "sum", NULL});
+  Pooling pooling = {.maximum = kind == 0, .mean = kind == 1};
   pair_field(L, 2, "size", pooling.size);
   pair_field(L, 2, "stride", pooling.stride);
   pair_field(L, 2, "padding", pooling.padding);
@@ -55,8 +64,7 @@ static int pool(lua_State *L) {
   if (!lua_isnoneornil(L, 4)) {
     pooling.scale = tensor_field(L, 4, "scale");
     pooling.shift = tensor_field(L, 4, "shift");
-    pooling.low = number_field(L, 4, "low");
-    pooling.high = number_field(L, 4, "high");
+    pooling.activation = activation_field(L, 4);
   }
   Tensor *out = push_tensor(L), *winners = pooling.maximum ? push_tensor(L) : NULL;
   return finish(L, pooling_forward(&pooling, input, out, winners), winners ? 2 : 1);

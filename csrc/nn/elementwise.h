@@ -38,7 +38,8 @@ INLINE double modulo_real(double a, double b) {
   X(OP_MAXIMUM, "maximum", 2, ((a > b) | (a != a)) ? a : b) \
   X(OP_CLAMP, "clamp", 3, a < b ? b : a > c ? c : a) \
   X(OP_WHERE, "where", 3, a != 0 ? b : c) \
-  X(OP_WHERE_POSITIVE, "where_positive", 3, a > 0 ? b : c)
+  X(OP_WHERE_POSITIVE, "where_positive", 3, a > 0 ? b : c) \
+  X(OP_LEAK, "leak", 3, a > 0 ? b : b * c)
 
 // These turn integers into float32.
 #define REAL_OPS(X) \

@@ -3,12 +3,11 @@
 #pragma once
 
 #include "core/tensor.h"
+#include "nn/activation.h"
 
-// y = clamp(x * scale + shift + residual, low, high): no activation, ReLU and ReLU6 are all clamps.
+// y = activation(x * scale + shift + residual)
 #define NORM_AFFINE(x, scale, shift) ((x) * (scale) + (shift))
-#define NORM_CLAMP(y, low, high) ((y) < (low) ? (low) : (y) > (high) ? (high) : (y))
 #define NORM_SLOPE(g, centred, scale, slope, offset) ((scale) * (g) + (slope) * (centred) + (offset))
-#define NORM_PASSES(y, low, high) (!(((y) <= (low)) | ((y) >= (high))))
 
 typedef enum {
   NORM_SUMS,           // float64, 2 x groups x channels: the sums of x and of x^2
@@ -17,12 +16,12 @@ typedef enum {
   NORM_INPUT_GRADIENT, // scale g + slope (x - mean) + offset
 } NormPass;
 
-// g is the output's gradient where the activation passes it, and 0 elsewhere.
+// g is the output's gradient, taken back through the activation.
 // Per-channel values are groups x channels, and the others have x's shape. A pass ignores what it does not need.
 typedef struct {
   NormPass pass;
   int64_t groups;
-  double low, high;
+  Activation activation;
   const Tensor *x, *scale, *shift, *mean, *slope, *offset, *gradient;
   const Tensor *residual; // optional
   const Tensor *y;        // in the gradient passes, only if there was a residual: otherwise x tells what passed

@@ -24,12 +24,12 @@ static void TYPED(sum_moments)(const Norm *norm, Block block) {
 INLINE void TYPED(apply)(const Norm *norm, Block block, Tensor *out, bool adding) {
   const STORED *x = ELEMENTS(norm->x), *residual = ELEMENTS(norm->residual);
   const REAL *scale = PER_CHANNEL(norm->scale), *shift = PER_CHANNEL(norm->shift);
-  const REAL low = (REAL)norm->low, high = (REAL)norm->high;
+  const Activation activation = norm->activation;
   STORED *y = ELEMENTS(out);
   EACH_ELEMENT(row, c) {
     REAL value = NORM_AFFINE(LOAD(x[row + c]), scale[c], shift[c]);
     if (adding) value += LOAD(residual[row + c]);
-    y[row + c] = STORE(NORM_CLAMP(value, low, high));
+    y[row + c] = STORE(ACTIVATE(activation, value));
   }
 }
 
@@ -37,14 +37,14 @@ INLINE void TYPED(backward)(const Norm *norm, Block block, Tensor *out, Tensor *
   const STORED *x = ELEMENTS(norm->x), *y = ELEMENTS(norm->y), *gradient = ELEMENTS(norm->gradient);
   const REAL *scale = PER_CHANNEL(norm->scale), *shift = PER_CHANNEL(norm->shift), *mean = PER_CHANNEL(norm->mean);
   const REAL *slope = PER_CHANNEL(norm->slope), *offset = PER_CHANNEL(norm->offset);
-  const REAL low = (REAL)norm->low, high = (REAL)norm->high;
+  const Activation activation = norm->activation;
   STORED *input_gradient = summing ? NULL : ELEMENTS(out), *residual_gradient = ELEMENTS(passed);
   REAL sums[BLOCK_CHANNELS], products[BLOCK_CHANNELS];
   for (int64_t c = 0; c < block.channels; c++) sums[c] = products[c] = 0;
   EACH_ELEMENT(row, c) {
     const REAL input = LOAD(x[row + c]), incoming = LOAD(gradient[row + c]);
     const REAL output = has_y ? LOAD(y[row + c]) : NORM_AFFINE(input, scale[c], shift[c]);
-    const REAL g = NORM_PASSES(output, low, high) ? incoming : 0;
+    const REAL g = ACTIVATION_GRADIENT(activation, output, incoming);
     if (summing) {
       sums[c] += g;
       products[c] += g * (input - mean[c]);

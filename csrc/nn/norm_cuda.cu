@@ -21,7 +21,7 @@ template <typename Stored, int lanes> struct Pass {
 
   NormPass pass;
   Tiling tiling;
-  Real low, high;
+  Activation activation;
   const Values *x, *residual, *y, *gradient;
   const Real *scales, *shifts, *means, *slopes, *offsets;
   Values *out, *passed;
@@ -41,12 +41,12 @@ template <typename Stored, int lanes> struct Pass {
     for (int c = 0; c < lanes; c++) {
       const Real input = widened(inputs.lane[c]), centred = input - own.mean[c];
       const Real scaled = NORM_AFFINE(input, own.scale[c], own.shift[c]), output = y ? widened(extra.lane[c]) : scaled;
-      const Real g = pass == NORM_SUMS ? centred : NORM_PASSES(output, low, high) ? widened(incoming.lane[c]) : 0;
+      const Real g = pass == NORM_SUMS ? centred : ACTIVATION_GRADIENT(activation, output, widened(incoming.lane[c]));
       const Real joined = scaled + widened(extra.lane[c]);
       own.sum[c] += g;
       own.second_sum[c] += g * centred;
       results.lane[c] =
-          narrowed<Stored>(pass == NORM_APPLY ? NORM_CLAMP(joined, low, high)
+          narrowed<Stored>(pass == NORM_APPLY ? ACTIVATE(activation, joined)
                                               : NORM_SLOPE(g, centred, own.scale[c], own.slope[c], own.offset[c]));
       gradients.lane[c] = narrowed<Stored>(g);
     }
@@ -118,7 +118,7 @@ template <typename Stored, int lanes> static Status run_as(const Norm *norm, Ten
   double *sums = summing ? elements<double>(&partial) : nullptr;
   const bool scaling = norm->pass != NORM_SUMS, sloping = norm->pass == NORM_INPUT_GRADIENT;
   for_each_block(norm->groups * tiling.bands * tiling.strips,
-                 Pass<Stored, lanes>{norm->pass, tiling, (Real)norm->low, (Real)norm->high, elements<Values>(norm->x),
+                 Pass<Stored, lanes>{norm->pass, tiling, norm->activation, elements<Values>(norm->x),
                                      elements<Values>(norm->residual), elements<Values>(norm->y),
                                      elements<Values>(norm->gradient), elements<Real>(scaling ? norm->scale : nullptr),
                                      elements<Real>(norm->shift), elements<Real>(norm->mean),

@@ -1,16 +1,15 @@
-// Max and mean pooling of batch x height x width x channels images. Padding counts as 0 in a mean, and never wins a
-// maximum.
+// Max, mean and sum pooling of batch x height x width x channels images. Padding counts as 0, but never wins a maximum.
 #pragma once
 
 #include "nn/norm.h"
 
 typedef struct {
-  bool maximum;
+  bool maximum, mean; // with neither, a sum
   int64_t size[2], stride[2], padding[2];
-  // With a scale, a forward maximum is of clamp(input * scale + shift, low, high), which is then never stored: batch
+  // With a scale, a forward maximum is of activation(input * scale + shift), which is then never stored: batch
   // norm's last pass. Both are groups x channels, as in norm.h.
   const Tensor *scale, *shift;
-  double low, high;
+  Activation activation;
 } Pooling;
 
 typedef struct {

@@ -1,17 +1,15 @@
-static void TYPED(forward_row)(const Pooling *pooling, const Tensor *input, Tensor *out, Tensor *winners, int64_t image,
-                               int64_t out_y, int64_t channel) {
+INLINE void TYPED(pool_row)(const Pooling *pooling, const Tensor *input, Tensor *out, Tensor *winners, int64_t image,
+                            int64_t out_y, int64_t channel, bool norming) {
   const int64_t channels = MIN(BLOCK_CHANNELS, out->size[3] - channel);
   const bool maximum = pooling->maximum;
-  const REAL share = maximum ? 1 : 1 / (REAL)(pooling->size[0] * pooling->size[1]);
+  const REAL share = pooling->mean ? 1 / (REAL)(pooling->size[0] * pooling->size[1]) : 1;
   const Span rows = window_span(pooling, 0, out_y, input->size[1]);
-  const REAL low = pooling->scale ? (REAL)pooling->low : -INFINITY,
-             high = pooling->scale ? (REAL)pooling->high : INFINITY;
+  const Activation activation = pooling->activation;
   REAL scale[BLOCK_CHANNELS], shift[BLOCK_CHANNELS];
-  const int64_t group_at =
-      pooling->scale ? image / (out->size[0] / pooling->scale->size[0]) * out->size[3] + channel : 0;
-  for (int64_t c = 0; c < channels; c++) {
-    scale[c] = pooling->scale ? ((const REAL *)pooling->scale->data)[group_at + c] : 1;
-    shift[c] = pooling->scale ? ((const REAL *)pooling->shift->data)[group_at + c] : 0;
+  const int64_t group_at = norming ? image / (out->size[0] / pooling->scale->size[0]) * out->size[3] + channel : 0;
+  for (int64_t c = 0; norming && c < channels; c++) {
+    scale[c] = ((const REAL *)pooling->scale->data)[group_at + c];
+    shift[c] = ((const REAL *)pooling->shift->data)[group_at + c];
   }
   for (int64_t out_x = 0; out_x < out->size[2]; out_x++) {
     const Span columns = window_span(pooling, 1, out_x, input->size[2]);
@@ -32,8 +30,8 @@ static void TYPED(forward_row)(const Pooling *pooling, const Tensor *input, Tens
         }
 #pragma omp simd
         for (int64_t c = 0; c < channels; c++) {
-          const REAL scaled = NORM_AFFINE(LOAD(values[c]), scale[c], shift[c]);
-          const REAL value = NORM_CLAMP(scaled, low, high), best = totals[c];
+          const REAL scaled = norming ? NORM_AFFINE(LOAD(values[c]), scale[c], shift[c]) : LOAD(values[c]);
+          const REAL value = norming ? ACTIVATE(activation, scaled) : scaled, best = totals[c];
           const int32_t wins = -(int32_t)((value > best) | (value != value));
           places[c] = (place & wins) | (places[c] & ~wins);
           totals[c] = value != value ? value : value > best ? value : best;
@@ -48,10 +46,18 @@ static void TYPED(forward_row)(const Pooling *pooling, const Tensor *input, Tens
   }
 }
 
+static void TYPED(forward_row)(const Pooling *pooling, const Tensor *input, Tensor *out, Tensor *winners, int64_t image,
+                               int64_t out_y, int64_t channel) {
+  if (pooling->scale)
+    TYPED(pool_row)(pooling, input, out, winners, image, out_y, channel, true);
+  else
+    TYPED(pool_row)(pooling, input, out, winners, image, out_y, channel, false);
+}
+
 static void TYPED(backward_row)(const Pooling *pooling, const Tensor *gradient, const Tensor *winners, Tensor *out,
                                 int64_t image, int64_t y, int64_t channel) {
   const int64_t channels = MIN(BLOCK_CHANNELS, out->size[3] - channel);
-  const REAL share = pooling->maximum ? 1 : 1 / (REAL)(pooling->size[0] * pooling->size[1]);
+  const REAL share = pooling->mean ? 1 / (REAL)(pooling->size[0] * pooling->size[1]) : 1;
   const Span rows = reader_span(pooling, 0, y, gradient->size[1]);
   for (int64_t x = 0; x < out->size[2]; x++) {
     const Span columns = reader_span(pooling, 1, x, gradient->size[2]);

@@ -12,8 +12,7 @@ static void forward_as(const Pooling *settings, const Tensor *input, Tensor *out
   auto *to = elements<Pack<Stored, lanes>>(out);
   auto *winning = elements<Pack<uint8_t, lanes>>(winners);
   const Real *scales = elements<const Real>(pooling.scale), *shifts = elements<const Real>(pooling.shift);
-  const Real low = (Real)pooling.low, high = (Real)pooling.high;
-  const Real share = pooling.maximum ? 1 : 1 / (Real)(pooling.size[0] * pooling.size[1]);
+  const Real share = pooling.mean ? 1 / (Real)(pooling.size[0] * pooling.size[1]) : 1;
   const int64_t height = input->size[1], width = input->size[2], packs = input->size[3] / lanes;
   const int64_t out_height = out->size[1], out_width = out->size[2];
   const int64_t group_images = scales ? input->size[0] / pooling.scale->size[0] : 1;
@@ -35,7 +34,8 @@ static void forward_as(const Pooling *settings, const Tensor *input, Tensor *out
         for (int c = 0; c < lanes; c++) {
           Real value = widened(values.lane[c]);
           if (scales)
-            value = NORM_AFFINE(value, scales[channel + c], shifts[channel + c]), value = NORM_CLAMP(value, low, high);
+            value = NORM_AFFINE(value, scales[channel + c], shifts[channel + c]),
+            value = ACTIVATE(pooling.activation, value);
           if (!pooling.maximum)
             totals[c] += value;
           else if (value > totals[c] || value != value)
@@ -57,7 +57,7 @@ static void backward_as(const Pooling *settings, const Tensor *gradient, const T
   const auto *from = elements<const Pack<Stored, lanes>>(gradient);
   const auto *winning = elements<const Pack<uint8_t, lanes>>(winners);
   auto *to = elements<Pack<Stored, lanes>>(out);
-  const Real share = pooling.maximum ? 1 : 1 / (Real)(pooling.size[0] * pooling.size[1]);
+  const Real share = pooling.mean ? 1 / (Real)(pooling.size[0] * pooling.size[1]) : 1;
   const int64_t height = out->size[1], width = out->size[2], packs = out->size[3] / lanes;
   const int64_t out_height = gradient->size[1], out_width = gradient->size[2];
   for_each(tensor_count(out) / lanes, [=] __device__(int64_t index) {

@@ -41,14 +41,18 @@ function loss.cluster(a, b, options)
   return contrastive(a, b, check.options(options, {temperature = 1}).temperature, true)
 end
 
+local function check_same_shape(name, predicted, target)
+  local a = table.concat(check.tensor(predicted, "the prediction"):shape(), "x")
+  local b = table.concat(check.tensor(target, "the target"):shape(), "x")
+  check.that(a == b, "%s needs two tensors of one shape, not %s and %s", name, a, b)
+end
+
 ---The mean squared difference.
 ---@param predicted nephos.Tensor
 ---@param target nephos.Tensor
 ---@return nephos.Tensor
 function loss.mse(predicted, target)
-  local a = table.concat(check.tensor(predicted, "the prediction"):shape(), "x")
-  local b = table.concat(check.tensor(target, "the target"):shape(), "x")
-  check.that(a == b, "mse needs two tensors of one shape, not %s and %s", a, b)
+  check_same_shape("mse", predicted, target)
   return ((predicted - target) ^ 2):mean()
 end
 
@@ -58,6 +62,32 @@ end
 function loss.cross_entropy(scores, classes)
   local chosen = check.tensor(classes, "the classes"):reshape(-1, 1)
   return -check.tensor(scores, "the scores"):log_softmax():gather(2, chosen):mean()
+end
+
+local logistic_loss = autograd.operation{
+  name = "binary_cross_entropy",
+  forward = function(context, logits, target)
+    context:save(logits, target)
+    return logits:relu() - logits * target + (-logits:abs()):exp():log1p()
+  end,
+  backward = function(context, gradient)
+    local logits, target = context:saved()
+    return gradient * (logits:sigmoid() - target), context:needs(2) and -gradient * logits
+  end,
+}
+
+---The mean of -t log p - (1 - t) log(1 - p), with p the sigmoid of a logit. It stays finite for logits of any size.
+---@param logits nephos.Tensor
+---@param target nephos.Tensor|number probabilities in the logits' shape, or one for all
+---@return nephos.Tensor
+function loss.binary_cross_entropy(logits, target)
+  if type(target) == "number" then
+    check.number(target, "the target", 0, 1)
+  else
+    check_same_shape("binary_cross_entropy", logits, target)
+  end
+  if check.tensor(logits, "the logits"):dtype() ~= "float64" then logits = logits:to("float32") end
+  return logistic_loss(logits, target):mean()
 end
 
 return loss

@@ -75,6 +75,7 @@
 ---@field clamp nephos.native.Ternary
 ---@field where nephos.native.Ternary
 ---@field where_positive nephos.native.Ternary
+---@field leak nephos.native.Ternary
 ---@field exp nephos.native.Unary
 ---@field log nephos.native.Unary
 ---@field log1p nephos.native.Unary

@@ -67,6 +67,14 @@ describe("batch norm and pooling", function()
       stream:randn{2, 9, 8, 270}, stream:randn{270}, "pool")
   end)
 
+  it("apply leaky ReLU as a separate step would", function()
+    local x, window = nephos.random.stream(6):randn{2, 6, 6, 19} - 1, {size = 2, stride = 2, padding = 0}
+    local expected = nn.BatchNorm(19)(x):leaky_relu(0.2)
+    support.assert_close(expected, nn.BatchNorm(19, {activation = "leaky_relu", slope = 0.2})(x), 1e-6)
+    support.assert_close(nn.max_pool(expected, 2),
+      nn.BatchNorm(19, {activation = "leaky_relu", slope = 0.2, max_pool = window})(x), 1e-6)
+  end)
+
   it("find a small variance beside a large mean", function()
     local y = nn.BatchNorm(1)(nephos.random.stream(3):randn{4000, 1} + 1e4)
     assert.near(1, y:std():item(), 1e-3)
@@ -76,6 +84,26 @@ describe("batch norm and pooling", function()
     raises("more than one value", nn.BatchNorm(2), nephos.ones{1, 2})
     raises("cannot split a batch of 3", nn.BatchNorm(2):train{views = 2}, nephos.ones{3, 4, 2})
     raises("for 2 channels, but its input has 3", nn.BatchNorm(2), nephos.ones{4, 3})
+  end)
+end)
+
+describe("upsampling", function()
+  it("repeats each pixel", function()
+    local x = nephos.random.stream(5):randn{2, 3, 4, 5}
+    local repeated = x:reshape(2, 3, 1, 4, 1, 5):expand(2, 3, 2, 4, 3, 5):reshape(2, 6, 12, 5)
+    assert.is_true(nn.upsample(x, {2, 3}):equal(repeated))
+    raises("the factor must be an integer from 1", nn.upsample, x, 1.5)
+  end)
+end)
+
+describe("binary cross entropy", function()
+  it("equals its formula, and is finite far from 0", function()
+    local logits = nephos.tensor{0, 2, -1e4, 1e4}:requires_grad()
+    local value = loss.binary_cross_entropy(logits, 1)
+    value:backward()
+    assert.near((math.log(2) + math.log(1 + math.exp(-2)) + 1e4) / 4, value:item(), 1e-3)
+    support.assert_close({-1 / 8, -1 / (4 + 4 * math.exp(2)), -1 / 4, 0}, logits:grad(), 1e-6)
+    raises("not 4 and 4x1", loss.binary_cross_entropy, logits, nephos.ones{4, 1})
   end)
 end)
 

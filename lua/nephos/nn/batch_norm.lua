@@ -1,12 +1,11 @@
 -- Batch norm, a residual and an activation as one operation. Kernels pass over the data; the arithmetic on a few
 -- values for each channel is here, in float64, once for every device.
 local Module = require "nephos.nn.module"
+local activation = require "nephos.nn.activation"
 local autograd = require "nephos.autograd"
 local check = require "nephos.check"
 local native = require "nephos.native"
 local tensor = require "nephos.tensor"
-
-local BOUNDS = {none = {-math.huge, math.huge}, relu = {0, math.huge}, relu6 = {0, 6}}
 
 ---@return nephos.Tensor mean groups x channels
 ---@return nephos.Tensor variance
@@ -27,8 +26,8 @@ end
 local normalise = autograd.operation{
   name = "batch_norm",
   forward = function(context, x, weight, bias, residual, settings)
-    local bounds = check.choice(BOUNDS, settings.activation, "activation")
-    local pass = {groups = settings.training and settings.groups or 1, low = bounds[1], high = bounds[2]}
+    local pass = {groups = settings.training and settings.groups or 1,
+      activation = activation(settings.activation, settings.slope)}
     local count = x:size() // math.max(x:size(-1) * pass.groups, 1)
     local mean, variance
     if settings.training then
@@ -47,13 +46,13 @@ local normalise = autograd.operation{
       y = native.norm("apply", x, pass)
     end
     context:save(x, residual and y, mean, inverse_spread, pass.scale, pass.shift, settings.max_pool, winners)
-    context.bounds, context.count = bounds, settings.training and count or math.huge
+    context.activation, context.count = pass.activation, settings.training and count or math.huge
     return y
   end,
   backward = function(context, gradient)
     local x, y, mean, inverse_spread, scale, shift, max_pool, winners = context:saved()
     if max_pool then gradient = native.pool_gradient("max", max_pool, x:shape(), gradient, winners) end
-    local pass = {groups = mean:size(1), low = context.bounds[1], high = context.bounds[2], y = y,
+    local pass = {groups = mean:size(1), activation = context.activation, y = y,
       gradient = gradient:contiguous(), mean = mean, scale = scale, shift = shift}
     local sums = native.norm("gradient sums", x, pass)
     local bias_gradient, weight_gradient = sums[1], sums[2] * inverse_spread
@@ -73,7 +72,8 @@ local normalise = autograd.operation{
 ---@field epsilon? number 1e-5
 ---@field groups? integer equal parts of the batch, each with its own statistics; 1
 ---@field residual? nephos.Tensor added before the activation
----@field activation? "none"|"relu"|"relu6"
+---@field activation? nephos.Activation
+---@field slope? number of leaky ReLU below 0; 0.01
 ---@field max_pool? {size: nephos.Pair, stride: nephos.Pair, padding: nephos.Pair} done last, in the same pass
 
 ---@param x nephos.Tensor batch x ... x channels
@@ -83,7 +83,7 @@ local normalise = autograd.operation{
 ---@return nephos.Tensor
 local function batch_norm(x, weight, bias, options)
   local settings = check.options(options, {training = true, mean = false, variance = false, momentum = 0.1,
-    epsilon = 1e-5, groups = 1, residual = false, activation = "none", max_pool = false})
+    epsilon = 1e-5, groups = 1, residual = false, activation = "none", slope = 0.01, max_pool = false})
   local channels, per_channel = check.tensor(x, "the input"):size(-1), {weight = weight or false, bias = bias or false}
   if settings.mean or settings.variance or not settings.training then
     per_channel.mean, per_channel.variance = settings.mean, settings.variance
@@ -102,11 +102,12 @@ end
 local BatchNorm = Module:extend("BatchNorm")
 
 ---@param channels integer
----@param options? {momentum?: number, epsilon?: number, activation?: "none"|"relu"|"relu6", max_pool?: table}
+---@param options? {momentum?: number, epsilon?: number, activation?: string, slope?: number, max_pool?: table}
 function BatchNorm:init(channels, options)
-  local settings = check.options(options, {momentum = 0.1, epsilon = 1e-5, activation = "none", max_pool = false})
+  local settings =
+    check.options(options, {momentum = 0.1, epsilon = 1e-5, activation = "none", slope = 0.01, max_pool = false})
   self.momentum, self.epsilon, self.activation = settings.momentum, settings.epsilon, settings.activation
-  self.max_pool = settings.max_pool
+  self.slope, self.max_pool = settings.slope, settings.max_pool
   self.weight, self.bias = Module.parameter(tensor.ones{channels}), Module.parameter(tensor.zeros{channels})
   self.mean, self.variance = tensor.zeros{channels}, tensor.ones{channels}
 end
@@ -117,7 +118,7 @@ end
 function BatchNorm:forward(x, residual)
   return batch_norm(x, self.weight, self.bias, {training = self.training, groups = self.views, mean = self.mean,
     variance = self.variance, momentum = self.momentum, epsilon = self.epsilon, activation = self.activation,
-    residual = residual, max_pool = self.max_pool})
+    slope = self.slope, residual = residual, max_pool = self.max_pool})
 end
 
 ---@alias nephos.NewBatchNorm fun(channels: integer, options?: table): nephos.BatchNorm

@@ -4,7 +4,8 @@ local Module = require "nephos.nn.module"
 local check = require "nephos.check"
 local native = require "nephos.native"
 
----Convolution, batch norm, an optional residual and an activation. It pads so that only the stride changes the size.
+---Convolution, batch norm, an optional residual and an activation, ReLU by default.
+---It pads so that only the stride changes the size.
 ---@class nephos.ConvNorm: nephos.Module
 ---@overload fun(x: nephos.Tensor, residual?: nephos.Tensor): nephos.Tensor
 local ConvNorm = Module:extend("ConvNorm")
@@ -12,12 +13,14 @@ local ConvNorm = Module:extend("ConvNorm")
 ---@param channels integer
 ---@param filters integer
 ---@param size integer
----@param options? {stride?: nephos.Pair, groups?: integer, activation?: string, max_pool?: table} ReLU by default
+---@param options? {stride?: nephos.Pair, groups?: integer, activation?: string, slope?: number, max_pool?: table}
 function ConvNorm:init(channels, filters, size, options)
-  local settings = check.options(options, {stride = 1, groups = 1, activation = "relu", max_pool = false})
+  local settings =
+    check.options(options, {stride = 1, groups = 1, activation = "relu", slope = 0.01, max_pool = false})
   self.conv = Conv2d(channels, filters, size,
     {stride = settings.stride, padding = check.integer(size, "size", 1) // 2, groups = settings.groups, bias = false})
-  self.norm = BatchNorm(filters, {activation = settings.activation, max_pool = settings.max_pool})
+  self.norm = BatchNorm(filters,
+    {activation = settings.activation, slope = settings.slope, max_pool = settings.max_pool})
 end
 
 ---@param x nephos.Tensor

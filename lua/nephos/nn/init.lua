@@ -21,6 +21,7 @@ local nn = {
   batch_norm = batch_norm.batch_norm,
   max_pool = pooling.max_pool,
   mean_pool = pooling.mean_pool,
+  upsample = pooling.upsample,
 }
 
 ---The type in which a device convolves fastest. Layers work in the type of their input.

@@ -116,10 +116,22 @@ local pick = differentiable("where", "operands", function(context, g, condition)
   return nil, context:needs(2) and where(condition, g, 0), context:needs(3) and where(condition, 0, g)
 end)
 
+local leaky_relu = autograd.operation{
+  name = "leaky_relu",
+  forward = function(context, x, slope)
+    context:save(x, slope)
+    return native.leak(x, x, slope)
+  end,
+  backward = function(context, gradient)
+    local x, slope = context:saved()
+    return native.leak(x, gradient, slope)
+  end,
+}
+
 ---@param slope? number below 0; 0.01
 ---@return nephos.Tensor
 function Tensor:leaky_relu(slope)
-  return pick(self:gt(0), self, self * (slope or 0.01))
+  return leaky_relu(self, check.number(slope or 0.01, "slope"))
 end
 
 ---@param mask nephos.Tensor
