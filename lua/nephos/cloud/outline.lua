@@ -46,10 +46,12 @@ end
 ---@return nephos.Tensor cover frames x height x width
 function outline.cover(depth, frames, aspect, height, width)
   local scope <close> = native.scope()
-  local padded = tensor.zeros{depth:size(1), depth:size(2) + 2, depth:size(3) + 2, 1}
-  padded:slice(2, 2, -2):slice(3, 2, -2):squeeze(4):set(depth:gt(1))
   local to_boxes = tensor.tensor{{1, 0, 0, 0, 0}, {0, 1, 1, 0, 0}, {0, 0, 0, 1, 1}, {0, 0, 1, 0, aspect}}
   local boxes = frames:matmul(to_boxes) + tensor.tensor{0, 1, 1, 1, 1}
+  -- A crop repeats the border, and refuses boxes that lie several sides away.
+  local far, rows, columns = math.ceil(boxes:slice(2, 2):abs():max():item() / 4), depth:size(2), depth:size(3)
+  local padded = tensor.zeros{depth:size(1), math.max(rows + 2, far), math.max(columns + 2, far), 1}
+  padded:slice(2, 2, rows + 1):slice(3, 2, columns + 1):squeeze(4):set(depth:gt(1))
   return scope:keep(image.crop(padded, boxes, height, width):squeeze(4))
 end
 
