@@ -1,11 +1,29 @@
 #include "bind/bind.h"
 #include "image/crop.h"
+#include "image/mask.h"
 #include "image/segment.h"
+#include "io/jpeg_file.h"
 #include "io/png_file.h"
+
+static int finish_image(lua_State *L, Status status, const StoredImage *stored) {
+  lua_pushinteger(L, stored->orientation);
+  lua_pushinteger(L, stored->height);
+  lua_pushinteger(L, stored->width);
+  return finish(L, status, 4);
+}
 
 static int read_png(lua_State *L) {
   const char *path = check_text(L, 1, "a path");
-  return finish(L, png_read_file(path, push_tensor(L)), 1);
+  StoredImage stored = {0};
+  return finish_image(L, png_read_file(path, push_tensor(L), &stored), &stored);
+}
+
+static int decode_jpeg(lua_State *L) {
+  size_t count = 0;
+  const uint8_t *bytes = (const uint8_t *)luaL_checklstring(L, 1, &count);
+  const int64_t needed_side = check_integer(L, 2, "the needed side");
+  StoredImage stored = {0};
+  return finish_image(L, jpeg_decode(bytes, count, needed_side, push_tensor(L), &stored), &stored);
 }
 
 static int encode_png(lua_State *L) {
@@ -35,8 +53,23 @@ static int extents(lua_State *L) {
   return finish(L, segment_extents(labels, count, push_tensor(L)), 1);
 }
 
+static int distance(lua_State *L) {
+  const Tensor *mask = check_tensor(L, 1);
+  return finish(L, mask_distance(mask, push_tensor(L)), 1);
+}
+
+static int components(lua_State *L) {
+  const Tensor *mask = check_tensor(L, 1);
+  int64_t count = 0;
+  const Status status = mask_components(mask, push_tensor(L), &count);
+  lua_pushinteger(L, count);
+  return finish(L, status, 2);
+}
+
 void open_images(lua_State *L) {
-  static const luaL_Reg functions[] = {{"read_png", read_png},         {"encode_png", encode_png},   {"crop", crop},
-                                       {"felzenszwalb", felzenszwalb}, {"segment_extents", extents}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"read_png", read_png},         {"encode_png", encode_png},      {"crop", crop},
+      {"felzenszwalb", felzenszwalb}, {"segment_extents", extents},    {"decode_jpeg", decode_jpeg},
+      {"mask_distance", distance},    {"mask_components", components}, {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

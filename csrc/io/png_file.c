@@ -7,10 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_PIXELS = 1 << 28 };
-
 static void on_error(png_structp png, png_const_charp message) {
-  status_describe("%s: %s", (const char *)png_get_error_ptr(png), message);
+  status_describe("%s (%s)", (const char *)png_get_error_ptr(png), message);
   png_longjmp(png, 1);
 }
 
@@ -20,20 +18,29 @@ static void on_warning(png_structp png, png_const_charp message) {
 }
 
 static void read_bytes(png_structp png, png_bytep bytes, size_t count) {
-  if (fread(bytes, 1, count, png_get_io_ptr(png)) != count) png_error(png, "the PNG file is cut off");
+  FILE *file = png_get_io_ptr(png);
+  if (fread(bytes, 1, count, file) == count) return;
+  status_describe("%s", ferror(file) ? strerror(errno) : "the PNG file is cut off");
+  png_longjmp(png, 1);
 }
 
 static void use_host_byte_order(png_structp png) {
   if (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__) png_set_swap(png);
 }
 
-static Status decode(png_structp png, png_infop info, FILE *file, Tensor *out) {
+static int orientation_of(png_structp png, png_infop info) {
+  png_bytep exif = NULL;
+  png_uint_32 count = 0;
+  return png_get_eXIf_1(png, info, &count, &exif) ? exif_orientation(exif, count) : 0;
+}
+
+static Status decode(png_structp png, png_infop info, FILE *file, Tensor *out, StoredImage *stored) {
   if (setjmp(png_jmpbuf(png))) return STATUS_OUTSIDE;
   png_set_read_fn(png, file, read_bytes);
-  png_set_sig_bytes(png, 8);
+  png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
   png_read_info(png, info);
   const int64_t height = png_get_image_height(png, info), width = png_get_image_width(png, info);
-  if (height * width > MOST_PIXELS) png_error(png, "the image is over the limit of 268 megapixels");
+  if (height * width > MOST_IMAGE_PIXELS) return FAIL(STATUS_OUTSIDE, TOO_MANY_PIXELS);
   png_set_expand(png);
   use_host_byte_order(png);
   const int passes = png_set_interlace_handling(png);
@@ -43,25 +50,19 @@ static Status decode(png_structp png, png_infop info, FILE *file, Tensor *out) {
   for (int pass = 0; pass < passes; pass++)
     for (int64_t y = 0; y < height; y++)
       png_read_row(png, (png_bytep)out->data + y * png_get_rowbytes(png, info), NULL);
-  png_read_end(png, NULL);
+  png_read_end(png, info);
+  *stored = (StoredImage){height, width, orientation_of(png, info)};
   return STATUS_OK;
 }
 
-static Status read_open_file(const char *path, FILE *file, Tensor *out) {
-  png_byte signature[8];
-  if (fread(signature, 1, sizeof signature, file) != sizeof signature || png_sig_cmp(signature, 0, sizeof signature))
-    return FAIL(STATUS_OUTSIDE, "%s: %s", path, ferror(file) ? strerror(errno) : "not a PNG image");
-  png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, (void *)path, on_error, on_warning);
-  png_infop info = png ? png_create_info_struct(png) : NULL;
-  const Status status = info ? decode(png, info, file, out) : FAIL(STATUS_NO_MEMORY, "out of memory for %s", path);
-  png_destroy_read_struct(&png, &info, NULL);
-  return status;
-}
-
-Status png_read_file(const char *path, Tensor *out) {
+Status png_read_file(const char *path, Tensor *out, StoredImage *stored) {
   FILE *file = fopen(path, "rb");
-  if (!file) return FAIL(STATUS_OUTSIDE, "%s: %s", path, strerror(errno));
-  const Status status = read_open_file(path, file, out);
+  if (!file) return FAIL(STATUS_OUTSIDE, "%s", strerror(errno));
+  png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, "the PNG file is damaged", on_error, on_warning);
+  png_infop info = png ? png_create_info_struct(png) : NULL;
+  const Status status =
+      info ? decode(png, info, file, out, stored) : FAIL(STATUS_NO_MEMORY, "out of memory for %s", path);
+  png_destroy_read_struct(&png, &info, NULL);
   fclose(file);
   return status;
 }
@@ -88,7 +89,7 @@ static Status encode(png_structp png, png_infop info, FILE *stream, const Tensor
 
 Status png_encode(const Tensor *image, Tensor *out) {
   REQUIRE(image->rank == 3 && image->size[2] <= 4 && tensor_count(image) > 0 &&
-              image->size[0] * image->size[1] <= MOST_PIXELS && (image->dtype == UINT8 || image->dtype == UINT16),
+              image->size[0] * image->size[1] <= MOST_IMAGE_PIXELS && (image->dtype == UINT8 || image->dtype == UINT16),
           "a PNG image is uint8 or uint16, height x width x (1 to 4 channels), not %s %s", SHAPE_OF(image),
           dtype_names[image->dtype]);
   TEMPORARY(dense);

@@ -26,4 +26,18 @@ function segment.extents(labels, count)
   return native.segment_extents(labels, count)
 end
 
+---@param mask nephos.Tensor bool, height x width
+---@return nephos.Tensor distance float32: exactly how many pixels away the nearest true one is; infinite with none
+function segment.distance(mask)
+  return native.mask_distance(mask)
+end
+
+---Numbers the groups of true pixels that share sides.
+---@param mask nephos.Tensor bool, height x width
+---@return nephos.Tensor labels int32: 0 where the mask is false, and from 1 in the order in which groups are first met
+---@return integer count
+function segment.components(mask)
+  return native.mask_components(mask)
+end
+
 return segment

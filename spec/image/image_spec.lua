@@ -31,9 +31,10 @@ describe("PNG files", function()
     local folder, bytes = support.folder(), image.encode(nephos.rand{20, 20, 3})
     support.assert_fails("no such file", image.read(folder .. "/none.png"))
     support.assert_fails("is a directory", image.read(folder))
-    support.assert_fails("not a PNG", image.read(support.write(folder .. "/a.png", "GIF89a and so on")))
+    support.assert_fails("a.png: the file is empty", image.read(support.write(folder .. "/a.png", "")))
+    support.assert_fails("not a PNG or JPEG", image.read(support.write(folder .. "/a.png", "a list of clouds")))
     support.assert_fails("cut off", image.read(support.write(folder .. "/a.png", bytes:sub(1, 300))))
-    support.assert_fails("a.png: ",
+    support.assert_fails("a.png: the PNG file is damaged",
       image.read(support.write(folder .. "/a.png", bytes:sub(1, 300) .. "x" .. bytes:sub(302))))
   end)
 end)
@@ -42,6 +43,22 @@ describe("images", function()
   it("become RGB over white", function()
     assert.same({{{0, 0, 0}, {1, 1, 1}}},
       image.to_rgb(nephos.tensor({{{0, 255}, {0, 0}}}, {dtype = "uint8"})):totable())
+  end)
+
+  it("have the SSIM and PSNR that scikit-image gives", function()
+    local expected = assert(nephos.hdf5.read("spec/reference/images.h5")).likeness
+    for seed, shape in ipairs{{7, 11, 1}, {40, 33, 3}, {16, 50, 4}} do
+      local a = nephos.random.stream(seed):rand(shape):to("float64")
+      local b = 0.7 * a + 0.3 * nephos.random.stream(seed + 100):rand(shape):to("float64")
+      local bytes_a, bytes_b = (a * 255):to("uint8"), (b * 255):to("uint8")
+      local found = {image.psnr(a, b), image.ssim(a, b), image.psnr(bytes_a, bytes_b), image.ssim(bytes_a, bytes_b),
+        image.ssim(a:select(3, 1) * 9, b:select(3, 1) * 9, {range = 9}),
+        #a >= 11 and image.ssim(a, b, {gaussian = true}) or nil}
+      support.assert_close(expected[tostring(seed)], found, 1e-12)
+      assert.same({math.huge, 1}, {image.psnr(a, a), image.ssim(a, a)})
+    end
+    support.assert_raises("cannot be compared", image.psnr, nephos.ones{8, 8}, nephos.ones{8, 8, 3})
+    support.assert_raises("at least 7 x 7", image.ssim, nephos.ones{6, 8}, nephos.ones{6, 8})
   end)
 
   it("are cropped exactly, mirrored, and extended at the border", function()
