@@ -58,15 +58,28 @@ static int multiply(lua_State *L) {
   return finish(L, matmul(a, b, push_tensor(L)), 1);
 }
 
+// A vector whose elements are the bytes of a string, as they lie in memory.
+static int from_raw(lua_State *L) {
+  size_t length = 0;
+  const char *bytes = luaL_checklstring(L, 1, &length);
+  const DType dtype = check_dtype(L, 2);
+  if (dtype == BOOL || length % dtype_size(dtype) != 0)
+    raise_error(L, "%zu bytes are not %s values", length, dtype_names[dtype]);
+  Tensor *out = push_tensor(L);
+  finish(L, tensor_create(out, host_device(), dtype, SIZES((int64_t)(length / dtype_size(dtype)))), 0);
+  memcpy(out->data, bytes, length);
+  return 1;
+}
+
 void open_math(lua_State *L) {
   for (int op = 0; op < OP_COUNT; op++) {
     lua_pushinteger(L, op);
     lua_pushcclosure(L, map, 1);
     lua_setfield(L, -2, op_info[op].name);
   }
-  static const luaL_Reg functions[] = {{"reduce", reduce},   {"cumsum", cumsum},
-                                       {"gather", gather},   {"scatter_add", scatter_add},
-                                       {"nonzero", nonzero}, {"top_positions", top_positions},
-                                       {"matmul", multiply}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"reduce", reduce},           {"cumsum", cumsum},     {"gather", gather},
+      {"scatter_add", scatter_add}, {"nonzero", nonzero},   {"top_positions", top_positions},
+      {"matmul", multiply},         {"from_raw", from_raw}, {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

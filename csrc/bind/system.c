@@ -113,15 +113,36 @@ static int lock(lua_State *L) {
   return 1;
 }
 
+static int push_digest(lua_State *L, const unsigned char *digest) {
+  char text[2 * SHA256_DIGEST_LENGTH + 1];
+  for (size_t i = 0; i < SHA256_DIGEST_LENGTH; i++) snprintf(text + 2 * i, 3, "%02x", digest[i]);
+  lua_pushstring(L, text);
+  return 1;
+}
+
 static int sha256(lua_State *L) {
   size_t length = 0;
   const char *bytes = luaL_checklstring(L, 1, &length);
   unsigned char digest[SHA256_DIGEST_LENGTH];
   SHA256((const unsigned char *)bytes, length, digest);
-  char text[2 * SHA256_DIGEST_LENGTH + 1];
-  for (size_t i = 0; i < sizeof digest; i++) snprintf(text + 2 * i, 3, "%02x", digest[i]);
-  lua_pushstring(L, text);
-  return 1;
+  return push_digest(L, digest);
+}
+
+static int sha256_of_file(lua_State *L) {
+  const char *path = check_text(L, 1, "a path");
+  FILE *file = fopen(path, "rbe");
+  if (!file) return luaL_fileresult(L, false, path);
+  unsigned char piece[1 << 16], digest[SHA256_DIGEST_LENGTH];
+  EVP_MD_CTX *context = EVP_MD_CTX_new();
+  bool hashed = context && EVP_DigestInit_ex(context, EVP_sha256(), NULL);
+  while (hashed && !feof(file) && !ferror(file))
+    hashed = EVP_DigestUpdate(context, piece, fread(piece, 1, sizeof piece, file));
+  hashed = hashed && !ferror(file) && EVP_DigestFinal_ex(context, digest, NULL);
+  const int error = errno;
+  EVP_MD_CTX_free(context);
+  fclose(file);
+  errno = error;
+  return hashed ? push_digest(L, digest) : luaL_fileresult(L, false, path);
 }
 
 static int base64(lua_State *L) {
@@ -149,6 +170,7 @@ void open_system(lua_State *L) {
                                        {"sync", sync_path},
                                        {"lock", lock},
                                        {"sha256", sha256},
+                                       {"sha256_of_file", sha256_of_file},
                                        {"base64", base64},
                                        {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);

@@ -13,6 +13,7 @@ local tensor = require "nephos.tensor"
 ---@field image nephos.image
 ---@field segment nephos.segment
 ---@field hdf5 nephos.hdf5
+---@field safetensors nephos.safetensors
 ---@field netcdf nephos.netcdf
 ---@field ceilo nephos.ceilo
 ---@field cloud nephos.cloud

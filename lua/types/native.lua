@@ -19,6 +19,10 @@
 ---@field write_variable fun(self: nephos.native.File, ...: any): boolean?, string?
 ---@field write_attribute fun(self: nephos.native.File, ...: any): boolean?, string?
 
+---@class nephos.native.Download
+---@field advance fun(self: nephos.native.Download): boolean?, integer, integer Complete, bytes so far, bytes in all.
+---@field headers fun(self: nephos.native.Download, name: string): (string|false)[] One for each response.
+
 ---@class nephos.Memory
 ---@field live integer Bytes in tensors now.
 ---@field peak integer The most bytes that tensors have held.
@@ -60,6 +64,7 @@
 ---@field item fun(x: nephos.Tensor): any
 ---@field to_bytes fun(x: nephos.Tensor): string
 ---@field from_bytes fun(bytes: string): nephos.Tensor
+---@field from_raw fun(bytes: string, dtype: nephos.DType): nephos.Tensor
 ---@field add nephos.native.Binary
 ---@field sub nephos.native.Binary
 ---@field mul nephos.native.Binary
@@ -139,6 +144,8 @@
 ---@field sync fun(path: string): boolean?, string?
 ---@field lock fun(path: string): table?
 ---@field sha256 fun(bytes: string): string
+---@field sha256_of_file fun(path: string): string?, string?
+---@field download fun(url: string, path: string): nephos.native.Download?, string?
 ---@field base64 fun(bytes: string): string
 local native = {}
 

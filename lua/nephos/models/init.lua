@@ -2,6 +2,7 @@ local ResNet = require "nephos.models.resnet"
 
 ---@class nephos.models
 local models = {
+  backbone = require "nephos.models.backbone",
   ResNet = ResNet,
   ResidualBlock = require "nephos.models.residual_block",
   SmallNet = require "nephos.models.small_net",
