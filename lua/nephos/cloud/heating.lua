@@ -16,6 +16,8 @@ local heating = {}
 -- The paper's ground and its 100 frames, which here last 4 s each.
 local SIDE, FRAMES, FRAME_SECONDS = 64, 100, 4
 
+heating.FRAMES = FRAMES
+
 local ROUGHNESS = 0.4
 
 ---Patchy ground, as fields and woods make it. Its separate thermals give a cloud its turrets.
@@ -73,11 +75,12 @@ heating.PROFILES = {
 ---@field peak? number kelvin; 2.5
 ---@field roughness? number 0.4
 
----The generator of Zhang et al.: a bivariate Gaussian on a square in the middle of the ground.
+---The two factors of `heating.gaussian`'s warming.
 ---@param options? nephos.cloud.GaussianOptions
----@return nephos.cloud.Heating
+---@return nephos.Tensor peaks kelvin, for each frame
+---@return nephos.Tensor bell y x x, from 0 to 1
 ---@return nephos.cloud.GaussianOptions drawn every option, as given or drawn
-function heating.gaussian(options)
+function heating.gaussian_factors(options)
   local drawn = check.options(options, {seed = 0, area = false, profile = false, frames = false, centre = false,
     sigma = false, correlation = false, peak = 2.5, roughness = ROUGHNESS})
   local function stream(label) return random.stream(drawn.seed, "gaussian heating", label) end
@@ -100,12 +103,29 @@ function heating.gaussian(options)
   local a = (x - check.number(drawn.centre[1], "the centre's x")) / check.number(drawn.sigma[1], "sigma along x", 0.1)
   local b = (y - check.number(drawn.centre[2], "the centre's y")) / check.number(drawn.sigma[2], "sigma along y", 0.1)
   local bell = ((a * a - 2 * drawn.correlation * a * b + b * b) / (-2 * (1 - drawn.correlation ^ 2))):exp()
-  local time, peaks, peak = {}, {}, check.number(drawn.peak, "peak", 0)
+  local peaks, peak = {}, check.number(drawn.peak, "peak", 0)
   for frame = 1, FRAMES do
-    time[frame] = (frame - 1) * FRAME_SECONDS
     peaks[frame] = frame <= drawn.frames and peak * profile((frame - 1) / (drawn.frames - 1)) or 0
   end
-  return {time = time, warming = scope:keep(tensor.tensor(peaks):reshape(-1, 1, 1) * tensor.where(inside, bell, 0)),
+  return scope:keep(tensor.tensor(peaks)), scope:keep(tensor.where(inside, bell, 0)), drawn
+end
+
+---@param seconds number that each frame lasts
+---@return number[] time at which each of the paper's frames begins
+function heating.frame_times(seconds)
+  local time = {}
+  for frame = 1, FRAMES do time[frame] = (frame - 1) * seconds end
+  return time
+end
+
+---The generator of Zhang et al.: a bivariate Gaussian on a square in the middle of the ground.
+---@param options? nephos.cloud.GaussianOptions
+---@return nephos.cloud.Heating
+---@return nephos.cloud.GaussianOptions drawn every option, as given or drawn
+function heating.gaussian(options)
+  local scope <close> = native.scope()
+  local peaks, bell, drawn = heating.gaussian_factors(options)
+  return {time = heating.frame_times(FRAME_SECONDS), warming = scope:keep(peaks:reshape(-1, 1, 1) * bell),
     roughness = scope:keep(heating.roughness(drawn.seed, drawn.roughness))}, drawn
 end
 

@@ -1,0 +1,232 @@
+-- A folder of synthetic scenes. Raises outside failures.
+--
+-- A shard's file is written after its pictures and never changes, so a scene exists once a shard names it. A scene
+-- depends only on the settings and its number, so shards can be made in any order and by any process.
+local failure = require "nephos.failure"
+local files = require "nephos.files"
+local image = require "nephos.image"
+local native = require "nephos.native"
+local outline = require "nephos.cloud.outline"
+local overwrite = require "nephos.overwrite"
+local progress = require "nephos.progress"
+local random = require "nephos.random"
+local scenes = require "nephos.cloud.learning.scenes"
+local stored_format = require "nephos.stored_format"
+local tensor = require "nephos.tensor"
+
+local dataset = {}
+
+local INDEX = stored_format.define("nephos cloud data set", 1)
+local SHARD = stored_format.define("nephos cloud scenes", 1)
+
+local SHARD_SCENES, TEST_EVERY = 20, 5
+
+-- A cloud's outline covers at least this share of the picture.
+local LEAST_COVER, MOST_ATTEMPTS = 0.01, 50
+
+-- Optical depth is stored in a byte, rounded up to these steps, which leaves the outline exact.
+local DEPTH_STEP = 1 / 8
+
+---The air is calm, so a scene with x and y swapped is a second scene for the price of a picture.
+dataset.SIDES = {"front", "swapped"}
+
+local function index_path(folder) return folder .. "/dataset.h5" end
+local function shard_path(folder, first, last) return ("%s/scenes/%07d-%07d.h5"):format(folder, first, last) end
+local function picture_path(folder, scene, side) return ("%s/pictures/%07d-%s.png"):format(folder, scene, side) end
+
+---@param folder string
+---@return table<integer, integer> last scene of each shard, by its first
+local function list_shards(folder)
+  local shards = {}
+  for _, name in ipairs(files.kind(folder .. "/scenes") and files.list(folder .. "/scenes") or {}) do
+    local first, last = name:match("^(%d%d%d%d%d%d%d)%-(%d%d%d%d%d%d%d)%.h5$")
+    if first and first <= last then shards[tonumber(first)] = tonumber(last) end
+  end
+  return shards
+end
+
+---@class nephos.cloud.Scene
+---@field number integer
+---@field drawn nephos.cloud.GaussianOptions
+---@field rejected integer draws before this one, which made no cloud
+---@field lights table<string, nephos.cloud.ViewOptions> for each side
+---@field depth nephos.Tensor sides x z x x, as stored
+
+---@param folder string
+---@param index {recipe: nephos.cloud.Recipe, seed: integer}
+---@param number integer
+---@param device string
+---@return nephos.cloud.Scene
+local function make_scene(folder, index, number, device)
+  local recipe, stream = index.recipe, random.stream(index.seed, "scene", number)
+  for attempt = 1, MOST_ATTEMPTS do
+    local scope <close> = native.scope()
+    local drawn = scenes.draw(recipe, stream:fork("controls", attempt))
+    local sim <close> = scenes.simulation(recipe, scenes.warming(recipe, drawn), drawn.seed, device)
+    sim:run()
+    local clouds = {front = sim:cloud(), swapped = sim:cloud()}
+    clouds.swapped.cloud_water = clouds.front.cloud_water:permute(1, 3, 2):contiguous()
+    local depth = tensor.stack{outline.depth(clouds.front), outline.depth(clouds.swapped)}:to("cpu")
+    if depth:gt(1):to("float32"):mean{2, 3}:min():item() >= LEAST_COVER then
+      local lights = {}
+      for _, side in ipairs(dataset.SIDES) do
+        lights[side] = scenes.draw_light(stream:fork("light", side))
+        local picture = scenes.picture(recipe, clouds[side], lights[side])
+        failure.unwrap(image.write(picture_path(folder, number, side), picture))
+      end
+      return {number = number, drawn = drawn, rejected = attempt - 1, lights = lights,
+        depth = scope:keep((depth / DEPTH_STEP):ceil():clamp(0, 255):to("uint8"))}
+    end
+  end
+  return failure.raise("no cloud formed in %d draws of scene %d; choose a larger size", MOST_ATTEMPTS, number)
+end
+
+---@param folder string
+---@param count integer
+---@return {first: integer, last: integer}[] shards that the first `count` scenes still need
+---@return integer scenes in those
+local function missing_shards(folder, count)
+  local present, missing, total, first = list_shards(folder), {}, 0, 1
+  while first <= count do
+    local last = present[first]
+    if not last then
+      last = math.min(((first - 1) // SHARD_SCENES + 1) * SHARD_SCENES, count)
+      for later = last, first + 1, -1 do last = present[later] and later - 1 or last end
+      missing[#missing + 1], total = {first = first, last = last}, total + last - first + 1
+    end
+    first = last + 1
+  end
+  return missing, total
+end
+
+---@param folder string
+local function remove_scenes(folder)
+  for first, last in pairs(list_shards(folder)) do
+    local path = shard_path(folder, first, last)
+    overwrite.check(path, function() return SHARD:may_replace(path) end, true)
+    os.remove(path)
+    for number = first, last do
+      for _, side in ipairs(dataset.SIDES) do
+        local picture = picture_path(folder, number, side)
+        if files.kind(picture) == "file" and overwrite.is_our_png(picture) then os.remove(picture) end
+      end
+    end
+  end
+end
+
+---Begins a data set in a locked folder, or checks that the one there has the same settings.
+---@param folder string
+---@param index {recipe: nephos.cloud.Recipe, seed: integer}
+---@param force boolean?
+local function claim(folder, index, force)
+  local path = index_path(folder)
+  overwrite.check(path, function() return INDEX:may_replace(path) end, true)
+  for _, part in ipairs{folder .. "/scenes", folder .. "/pictures"} do
+    if not files.kind(path) and files.kind(part) then
+      failure.raise("%s exists, and belongs to no data set; move it away, or choose another folder", part)
+    end
+    if files.kind(part) then files.remove_partial(part) end
+  end
+  files.remove_partial(folder)
+  if force or not files.kind(path) then
+    remove_scenes(folder)
+    return INDEX:write(path, index)
+  end
+  local stored = INDEX:read(path)
+  local function chosen(facts) return {size = facts.recipe.size, preset = facts.recipe.preset, seed = facts.seed} end
+  local differences = stored_format.differences(chosen(stored), chosen(index))
+    or stored_format.differences(stored.recipe, index.recipe)
+  if differences then
+    failure.raise("%s holds another data set (%s); choose another folder, or add --force to replace it", folder,
+      differences)
+  end
+end
+
+---Makes whichever of the scenes a folder lacks.
+---@param folder string
+---@param given {scenes: integer, size: integer, preset: string, seed: integer, device: string, force?: boolean,
+---  quiet?: boolean}
+---@return integer made
+function dataset.grow(folder, given)
+  local _ <close> = files.lock_folder(folder)
+  local index = {recipe = scenes.recipe(given.size, given.preset), seed = given.seed}
+  claim(folder, index, given.force)
+  local missing, total = missing_shards(folder, given.scenes)
+  local bar <close> = progress.start("Simulating scenes", given.scenes,
+    {quiet = given.quiet, done = given.scenes - total})
+  for _, shard in ipairs(missing) do
+    local _ <close> = native.scope()
+    local made = {}
+    for number = shard.first, shard.last do
+      made[tostring(number)] = make_scene(folder, index, number, given.device)
+      bar:advance()
+    end
+    SHARD:write(shard_path(folder, shard.first, shard.last), {recipe = index.recipe, seed = index.seed, scenes = made})
+  end
+  return total
+end
+
+---@class nephos.cloud.Dataset
+---@field folder string
+---@field recipe nephos.cloud.Recipe
+---@field seed integer
+---@field count integer
+---@field training nephos.cloud.Scene[]
+---@field test nephos.cloud.Scene[] every fifth, so that growing a data set moves no scene across
+---@field rejected integer
+local Dataset = {}
+Dataset.__index = Dataset
+
+---Reads all but the pictures.
+---@param folder string
+---@param count? integer only the first so many scenes; all that are finished
+---@return nephos.cloud.Dataset
+function dataset.open(folder, count)
+  if not files.kind(index_path(folder)) then
+    failure.raise("%s holds no data set; make one with `nephos cloud dataset -o %s`", folder, folder)
+  end
+  local index, shards = INDEX:read(index_path(folder)), list_shards(folder)
+  local self = setmetatable({folder = folder, recipe = index.recipe, seed = index.seed, count = 0, training = {},
+    test = {}, rejected = 0}, Dataset)
+  while shards[self.count + 1] and self.count ~= count do
+    local first, last = self.count + 1, shards[self.count + 1]
+    local path = shard_path(folder, first, last)
+    local shard = SHARD:read(path)
+    for number = first, math.min(last, count or last) do
+      local scene = shard.scenes[tostring(number)]
+      if not scene or shard.seed ~= self.seed or stored_format.differences(shard.recipe, self.recipe) then
+        failure.raise("%s is not of this data set; delete it, and run `nephos cloud dataset` again", path)
+      end
+      native.unscope(scene.depth)
+      table.insert(number % TEST_EVERY == 0 and self.test or self.training, scene)
+      self.count, self.rejected = number, self.rejected + scene.rejected
+    end
+  end
+  if self.count < (count or TEST_EVERY) then
+    failure.raise("%s has %d finished scenes, and %d are needed; run `nephos cloud dataset` to add more", folder,
+      self.count, count or TEST_EVERY)
+  end
+  return self
+end
+
+---@param scene nephos.cloud.Scene
+---@param side string
+---@return nephos.Tensor picture from 0 to 1
+function Dataset:picture(scene, side)
+  local scope <close> = native.scope()
+  local path = picture_path(self.folder, scene.number, side)
+  local pixels = failure.unwrap(image.read(path))
+  if table.concat(pixels:shape(), " ") ~= ("%d %d 3"):format(self.recipe.picture, self.recipe.picture) then
+    failure.raise("%s is not the picture that `nephos cloud dataset` wrote", path)
+  end
+  return scope:keep(image.to_float(pixels))
+end
+
+---@param scene nephos.cloud.Scene
+---@param side string
+---@return nephos.Tensor depth as `outline.depth` gives it, rounded up
+function dataset.depth(scene, side)
+  return scene.depth[side == "front" and 1 or 2]:to("float32") * DEPTH_STEP
+end
+
+return dataset

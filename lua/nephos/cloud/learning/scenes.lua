@@ -1,0 +1,109 @@
+-- How a synthetic scene is made: its controls, its simulation and its light.
+local Simulation = require "nephos.cloud.simulation"
+local heating = require "nephos.cloud.heating"
+local image = require "nephos.image"
+local native = require "nephos.native"
+local render = require "nephos.cloud.render"
+local settings = require "nephos.cloud.settings"
+
+local scenes = {}
+
+---What all the scenes of a data set share, and so all the predictions of a model.
+---@class nephos.cloud.Recipe
+---@field size integer cells along each side
+---@field preset "fast"|"paper"
+---@field steps integer
+---@field time_step number seconds
+---@field picture integer pixels along each side
+
+-- `fast` takes long steps. Its narrow sources are cooler, or their thermals would flatten against the lid.
+local PRESETS = {
+  fast = {steps_a_cell = 70 / 64, peaks = {small = 2.3, medium = 2.8, large = 3.2}},
+  paper = {steps_a_cell = 100 / 64, peaks = {}},
+}
+
+-- The paper's pictures are 224 pixels wide, for 64 cells.
+local PIXELS_A_CELL, LARGEST_PICTURE = 3.5, 224
+
+---@param size integer
+---@param preset "fast"|"paper"
+---@return nephos.cloud.Recipe
+function scenes.recipe(size, preset)
+  local steps = math.ceil(size * PRESETS[preset].steps_a_cell)
+  return {size = size, preset = preset, steps = steps, time_step = settings.PRESETS[preset].duration / steps,
+    picture = math.min(math.ceil(size * PIXELS_A_CELL), LARGEST_PICTURE)}
+end
+
+---@param recipe nephos.cloud.Recipe
+---@param stream nephos.Stream
+---@return nephos.cloud.GaussianOptions drawn from the paper's ranges
+function scenes.draw(recipe, stream)
+  local _ <close> = native.scope()
+  local drawn = select(3, heating.gaussian_factors{seed = stream:integer(0, 1 << 52)})
+  drawn.peak = PRESETS[recipe.preset].peaks[drawn.area] or settings.PRESETS[recipe.preset].peak
+  return drawn
+end
+
+---A scene's smooth heating, as the networks see it: frames are channels.
+---@param recipe nephos.cloud.Recipe
+---@param drawn nephos.cloud.GaussianOptions
+---@return nephos.Tensor warming y x x x frames, in kelvin above the air
+function scenes.warming(recipe, drawn)
+  local scope <close> = native.scope()
+  local peaks, bell = heating.gaussian_factors(drawn)
+  return scope:keep(image.resize(bell, recipe.size, recipe.size):unsqueeze(3) * peaks)
+end
+
+---@param recipe nephos.cloud.Recipe
+---@return number seconds
+function scenes.frame_seconds(recipe)
+  return recipe.steps * recipe.time_step / heating.FRAMES
+end
+
+---@param recipe nephos.cloud.Recipe
+---@param warming nephos.Tensor y x x x frames
+---@param seed integer of the ground's roughness
+---@return nephos.cloud.SimulationOptions
+function scenes.simulation_options(recipe, warming, seed)
+  return {size = recipe.size, preset = recipe.preset, steps = recipe.steps, time_step = recipe.time_step, heating = {
+    time = heating.frame_times(scenes.frame_seconds(recipe)), warming = warming:to("cpu"):permute(3, 1, 2):clone(),
+    roughness = heating.roughness(seed)}}
+end
+
+---@param recipe nephos.cloud.Recipe
+---@param warming nephos.Tensor y x x x frames
+---@param seed integer of the ground's roughness
+---@param device string
+---@return nephos.cloud.Simulation sim which has taken no step
+function scenes.simulation(recipe, warming, seed, device)
+  local _ <close> = native.scope()
+  local options = scenes.simulation_options(recipe, warming, seed)
+  options.device = device
+  return Simulation.new(options)
+end
+
+---From noon to sunset, and from clear blue to haze.
+---@param stream nephos.Stream
+---@return nephos.cloud.ViewOptions
+function scenes.draw_light(stream)
+  local elevation, haze, brightness = stream:uniform(4, 70), stream:uniform() ^ 2, stream:uniform(0.4, 1.2)
+  local reddening = math.exp(-elevation / 15)
+  local function sky(clear, hazy) return brightness * (clear + haze * (hazy - clear)) * stream:uniform(0.85, 1.15) end
+  return {sun_azimuth = stream:uniform(-120, 120), sun_elevation = elevation,
+    sun = {5.2, 5 - 2.8 * reddening, 4.7 - 4 * reddening},
+    sky = {sky(0.04, 0.2), sky(0.13, 0.25), sky(0.48, 0.4)},
+    horizon = {sky(0.06, 0.36), sky(0.2, 0.42), sky(0.58, 0.52)}, exposure = stream:uniform(0.5, 1.3)}
+end
+
+---The whole grid along y, without perspective, so that pixels lie over columns of cells.
+---@param recipe nephos.cloud.Recipe
+---@param cloud nephos.cloud.Cloud|nephos.cloud.Simulation
+---@param light? nephos.cloud.ViewOptions which may also turn the camera
+---@return nephos.Tensor picture on the CPU
+function scenes.picture(recipe, cloud, light)
+  local view = {width = recipe.picture, height = recipe.picture, elevation = 0, field_of_view = 0, zoom = 1}
+  for name, value in pairs(light or {}) do view[name] = value end
+  return render.picture(cloud, view):to("cpu")
+end
+
+return scenes
