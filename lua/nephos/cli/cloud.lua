@@ -42,4 +42,5 @@ return function(parser)
     describe = function(summary) return {"Device: " .. summary.device, "Picture: " .. summary.picture} end,
     run = function(parsed, given) return warned(require("nephos.cloud").render(parsed.CLOUD, given)) end,
   })
+  require "nephos.cli.cloud_learning"(group)
 end

@@ -15,8 +15,7 @@ local heating = {}
 
 -- The paper's ground and its 100 frames, which here last 4 s each.
 local SIDE, FRAMES, FRAME_SECONDS = 64, 100, 4
-
-heating.FRAMES = FRAMES
+heating.SIDE, heating.FRAMES = SIDE, FRAMES
 
 local ROUGHNESS = 0.4
 

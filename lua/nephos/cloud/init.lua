@@ -3,6 +3,7 @@ local Simulation = require "nephos.cloud.simulation"
 local commands = require "nephos.cloud.commands"
 local controls_file = require "nephos.cloud.controls_file"
 local failure = require "nephos.failure"
+local learning = require "nephos.cloud.learning"
 local render = require "nephos.cloud.render"
 local state_file = require "nephos.cloud.state_file"
 
@@ -42,6 +43,17 @@ local cloud = {
   ---`nephos cloud render`, with its options by name.
   ---@type fun(source: string, options: table): table?, string?
   render = catching(commands.render),
+
+  ---`nephos cloud dataset`, with its options by name.
+  ---@type fun(options: table): table?, string?
+  dataset = catching(learning.dataset),
+  ---`nephos cloud train`, with its options by name.
+  ---@type fun(dataset: string, options: table): table?, string?
+  train = catching(learning.train),
+  ---`nephos cloud evaluate`, with its options by name.
+  ---@type fun(folders: string[], options: table): table?, string?
+  evaluate = catching(learning.evaluate),
+  load_model = learning.load_model,
 }
 
 return cloud

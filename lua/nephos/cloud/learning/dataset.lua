@@ -62,10 +62,9 @@ local function make_scene(folder, index, number, device)
   for attempt = 1, MOST_ATTEMPTS do
     local scope <close> = native.scope()
     local drawn = scenes.draw(recipe, stream:fork("controls", attempt))
-    local sim <close> = scenes.simulation(recipe, scenes.warming(recipe, drawn), drawn.seed, device)
-    sim:run()
-    local clouds = {front = sim:cloud(), swapped = sim:cloud()}
-    clouds.swapped.cloud_water = clouds.front.cloud_water:permute(1, 3, 2):contiguous()
+    local front = scenes.grow(recipe, scenes.warming(recipe, drawn), drawn.seed, device)
+    local clouds = {front = front, swapped = {cloud_water = front.cloud_water:permute(1, 3, 2):contiguous(),
+      cell_size = front.cell_size, air_density = front.air_density}}
     local depth = tensor.stack{outline.depth(clouds.front), outline.depth(clouds.swapped)}:to("cpu")
     if depth:gt(1):to("float32"):mean{2, 3}:min():item() >= LEAST_COVER then
       local lights = {}
@@ -177,12 +176,18 @@ end
 local Dataset = {}
 Dataset.__index = Dataset
 
+---@param folder string
+---@return boolean
+function dataset.is_in(folder)
+  return files.kind(index_path(folder)) ~= nil
+end
+
 ---Reads all but the pictures.
 ---@param folder string
 ---@param count? integer only the first so many scenes; all that are finished
 ---@return nephos.cloud.Dataset
 function dataset.open(folder, count)
-  if not files.kind(index_path(folder)) then
+  if not dataset.is_in(folder) then
     failure.raise("%s holds no data set; make one with `nephos cloud dataset -o %s`", folder, folder)
   end
   local index, shards = INDEX:read(index_path(folder)), list_shards(folder)

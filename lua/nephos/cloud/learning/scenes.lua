@@ -1,5 +1,7 @@
 -- How a synthetic scene is made: its controls, its simulation and its light.
 local Simulation = require "nephos.cloud.simulation"
+local check = require "nephos.check"
+local each_frame = require "nephos.cloud.frames"
 local heating = require "nephos.cloud.heating"
 local image = require "nephos.image"
 local native = require "nephos.native"
@@ -36,12 +38,29 @@ end
 
 ---@param recipe nephos.cloud.Recipe
 ---@param stream nephos.Stream
+---@param fixed? nephos.cloud.GaussianOptions what is not to be drawn
 ---@return nephos.cloud.GaussianOptions drawn from the paper's ranges
-function scenes.draw(recipe, stream)
+function scenes.draw(recipe, stream, fixed)
   local _ <close> = native.scope()
-  local drawn = select(3, heating.gaussian_factors{seed = stream:integer(0, 1 << 52)})
+  local options = check.options(nil, fixed or {})
+  options.seed = stream:integer(0, 1 << 52)
+  local drawn = select(3, heating.gaussian_factors(options))
   drawn.peak = PRESETS[recipe.preset].peaks[drawn.area] or settings.PRESETS[recipe.preset].peak
   return drawn
+end
+
+---The controls of a scene as one of its pictures shows them. The air is calm, so the ground has a square's symmetry.
+---@param drawn nephos.cloud.GaussianOptions
+---@param side "front"|"swapped"
+---@param mirrored? boolean left to right
+---@return nephos.cloud.GaussianOptions
+function scenes.oriented(drawn, side, mirrored)
+  local turned, across, along = check.options(nil, drawn), 1, 2
+  if side == "swapped" then across, along = 2, 1 end
+  turned.sigma = {drawn.sigma[across], drawn.sigma[along]}
+  turned.centre = {mirrored and heating.SIDE - drawn.centre[across] or drawn.centre[across], drawn.centre[along]}
+  turned.correlation = mirrored and -drawn.correlation or drawn.correlation
+  return turned
 end
 
 ---A scene's smooth heating, as the networks see it: frames are channels.
@@ -74,12 +93,18 @@ end
 ---@param warming nephos.Tensor y x x x frames
 ---@param seed integer of the ground's roughness
 ---@param device string
----@return nephos.cloud.Simulation sim which has taken no step
-function scenes.simulation(recipe, warming, seed, device)
-  local _ <close> = native.scope()
+---@param watch? fun(frame: integer, cloud: nephos.cloud.Cloud) called at every tenth frame
+---@return nephos.cloud.Cloud cloud after the last frame
+function scenes.grow(recipe, warming, seed, device, watch)
+  local scope <close> = native.scope()
   local options = scenes.simulation_options(recipe, warming, seed)
   options.device = device
-  return Simulation.new(options)
+  local sim <close> = Simulation.new(options)
+  if watch then each_frame(sim, heating.FRAMES // 10, function(tenth, _, cloud) watch(10 * tenth, cloud) end) end
+  sim:run()
+  local cloud = sim:cloud()
+  cloud.cloud_water = scope:keep(cloud.cloud_water:clone())
+  return cloud
 end
 
 ---From noon to sunset, and from clear blue to haze.
@@ -97,7 +122,7 @@ end
 
 ---The whole grid along y, without perspective, so that pixels lie over columns of cells.
 ---@param recipe nephos.cloud.Recipe
----@param cloud nephos.cloud.Cloud|nephos.cloud.Simulation
+---@param cloud nephos.cloud.Cloud
 ---@param light? nephos.cloud.ViewOptions which may also turn the camera
 ---@return nephos.Tensor picture on the CPU
 function scenes.picture(recipe, cloud, light)

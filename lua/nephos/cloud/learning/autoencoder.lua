@@ -1,0 +1,78 @@
+-- The convolutional autoencoder of the controls. Frames are channels, and each patch of 16 x 16 cells becomes 32 latent
+-- values: 512 in all for 64 cells a side, and 2,048 for 128.
+local autograd = require "nephos.autograd"
+local heating = require "nephos.cloud.heating"
+local native = require "nephos.native"
+local nn = require "nephos.nn"
+
+---@class nephos.cloud.Autoencoder: nephos.Module
+---@field latent_size integer
+---@overload fun(recipe: nephos.cloud.Recipe): nephos.cloud.Autoencoder
+local Autoencoder = nn.Module:extend("Autoencoder")
+
+-- Channels at full resolution, and after each halving.
+local WIDTHS, LATENT_CHANNELS = {24, 32, 48, 64, 96}, 32
+
+Autoencoder.PATCH = 1 << #WIDTHS - 1
+
+local function leaky_relu(x) return x:leaky_relu(0.2) end
+
+---Spreads each pixel's channels over 2 x 2 pixels. After a convolution, this mirrors one of stride 2.
+---@param x nephos.Tensor
+---@return nephos.Tensor
+local function unfold(x)
+  local batch, height, width = table.unpack(x:shape())
+  return x:reshape(batch, height, width, 2, -1):permute(1, 2, 4, 3, 5):reshape(batch, 2 * height, 2 * width, -1)
+end
+
+---With no batch norm to mend their scale, weights must keep the signal's: He et al.'s rule by fan-in.
+---@return nephos.Conv2d
+local function convolution(channels, filters, size, options)
+  local layer = nn.Conv2d(channels, filters, size, options)
+  layer.weight = nn.parameter(layer.weight * math.sqrt(filters / channels / 2))
+  return layer
+end
+
+---@param recipe nephos.cloud.Recipe
+function Autoencoder:init(recipe)
+  local encoder = {convolution(heating.FRAMES, WIDTHS[1], 1, {bias = false})}
+  local decoder = {convolution(LATENT_CHANNELS, WIDTHS[#WIDTHS], 1)}
+  for level = 2, #WIDTHS do
+    table.insert(encoder, convolution(WIDTHS[level - 1], WIDTHS[level], 2, {stride = 2}))
+    table.insert(encoder, leaky_relu)
+  end
+  for level = #WIDTHS, 2, -1 do
+    local size = level > 2 and 3 or 1
+    table.insert(decoder, convolution(WIDTHS[level], 4 * WIDTHS[level - 1], size, {padding = size // 2}))
+    table.insert(decoder, leaky_relu)
+    table.insert(decoder, unfold)
+  end
+  table.insert(encoder, convolution(WIDTHS[#WIDTHS], LATENT_CHANNELS, 1))
+  table.insert(decoder, convolution(WIDTHS[1], heating.FRAMES, 1, {bias = false}))
+  self.encoder, self.decoder = nn.Sequential(encoder), nn.Sequential(decoder)
+  self.side = recipe.size // Autoencoder.PATCH
+  self.latent_size = self.side * self.side * LATENT_CHANNELS
+end
+
+---@param warming nephos.Tensor batch x y x x x frames, in kelvin
+---@return nephos.Tensor rebuilt which may fall below 0
+function Autoencoder:forward(warming)
+  return self.decoder(self.encoder(warming))
+end
+
+---@param warming nephos.Tensor batch x y x x x frames
+---@return nephos.Tensor latent batch x latent_size
+function Autoencoder:encode(warming)
+  local scope <close> = native.scope()
+  return scope:keep(autograd.no_grad(function() return self.encoder(warming) end):reshape(-1, self.latent_size))
+end
+
+---@param latent nephos.Tensor batch x latent_size
+---@return nephos.Tensor warming batch x y x x x frames, and never negative
+function Autoencoder:decode(latent)
+  local scope <close> = native.scope()
+  local patches = latent:reshape(-1, self.side, self.side, LATENT_CHANNELS)
+  return scope:keep(autograd.no_grad(function() return self.decoder(patches):relu() end))
+end
+
+return Autoencoder

@@ -1,0 +1,58 @@
+-- Trains the autoencoder. Controls need no simulation, so every step draws new ones. Raises outside failures.
+local Autoencoder = require "nephos.cloud.learning.autoencoder"
+local loss = require "nephos.loss"
+local native = require "nephos.native"
+local optim = require "nephos.optim"
+local presets = require "nephos.cloud.learning.presets"
+local random = require "nephos.random"
+local scenes = require "nephos.cloud.learning.scenes"
+local schedule = require "nephos.cloud.learning.schedule"
+local start_run = require("nephos.train.run").start
+local tensor = require "nephos.tensor"
+
+local STEPS_AN_EPOCH = 500
+
+---A picture fits many controls, so P predicts a mean of their latent values. Blends teach the decoder to give the mean
+---of the controls for it.
+---@param recipe nephos.cloud.Recipe
+---@param blended number the share of examples that blend two scenes
+---@param stream nephos.Stream
+---@return nephos.Tensor warming
+local function example(recipe, blended, stream)
+  local warming = scenes.warming(recipe, scenes.draw(recipe, stream))
+  if not stream:chance(blended) then return warming end
+  return warming + (scenes.warming(recipe, scenes.draw(recipe, stream)) - warming) * stream:uniform()
+end
+
+---@param folder string
+---@param recipe nephos.cloud.Recipe
+---@param given table the options of `train`
+---@return {state: table<string, nephos.Tensor>, losses: number[]}
+return function(folder, recipe, given)
+  local preset = presets[given.preset]
+  local own = preset.autoencoder
+  local steps = given.autoencoder_steps or own.steps
+  random.seed(given.seed)
+  local autoencoder = Autoencoder(recipe):to(given.device)
+  local adam = optim.Adam(autoencoder:parameters())
+  local run <close> = start_run{folder = folder, model = autoencoder, optimizer = adam, steps = steps,
+    samples = STEPS_AN_EPOCH * own.batch, batch = own.batch, seed = given.seed, force = given.force,
+    quiet = given.quiet,
+    settings = {size = recipe.size, scenes_preset = recipe.preset, preset = given.preset, autoencoder_steps = steps}}
+  if run.step < run.planned_steps then run.bar:say("Training the autoencoder") end
+  for epoch in run:each_epoch() do
+    for _, batch in ipairs(epoch.batches) do
+      local _ <close> = native.scope()
+      local examples = {}
+      for i, sample in ipairs(batch) do examples[i] = example(recipe, own.blended, epoch.random:fork(sample)) end
+      local warming = tensor.stack(examples):to(given.device)
+      local squared_error = loss.mse(autoencoder(warming), warming)
+      squared_error:backward()
+      adam.learning_rate = schedule(run, own.learning_rate, preset.anneal)
+      adam:step()
+      adam:zero_grad()
+      run:record(squared_error)
+    end
+  end
+  return {state = autoencoder:state(), losses = run.history.loss}
+end

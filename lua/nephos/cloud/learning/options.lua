@@ -1,0 +1,99 @@
+-- The options of `cloud dataset`, `cloud train` and `cloud evaluate`, for both Lua calls and the command.
+local check = require "nephos.check"
+local native = require "nephos.native"
+local presets = require "nephos.cloud.learning.presets"
+local shared = require("nephos.cloud.options").specs
+
+local options = {}
+
+local MOST_SCENES, LEAST_SCENES = 200000, 5
+
+---@return nephos.OptionSpec
+local function integer(low, high, default, help)
+  return {kind = "integer", default = default, help = help,
+    check = function(value, name) check.integer(value, name, low, high) end}
+end
+
+---@return nephos.OptionSpec
+local function text(argname, default, help)
+  return {kind = "text", argname = argname, default = default, help = help, check = check.text}
+end
+
+---One of `cloud simulate`'s options, in another role.
+---@return nephos.OptionSpec
+local function like(spec, default, help)
+  return {kind = spec.kind, argname = spec.argname, check = spec.check, default = default, help = help}
+end
+
+local function size(value, name)
+  check.that(check.integer(value, name, 16, 512) % 16 == 0, "size must be a multiple of 16, such as 64, not %d", value)
+end
+
+local function backbone(value, name)
+  check.choice({mobilenetv2 = true, resnet18 = true, resnet50 = true, vgg19 = true}, value, name)
+end
+
+-- In the order in which --help lists them.
+local OPTIONS = {
+  dataset = {
+    {"scenes", integer(LEAST_SCENES, MOST_SCENES, 15000, "How many scenes; a larger number adds to a data set")},
+    {"size", {kind = "integer", default = 64, check = size, help = "Cells along each side; a multiple of 16"}},
+    {"preset", like(shared.preset, "fast", "The model, atmosphere and time step")},
+    {"seed", like(shared.seed, 0, "Draws the controls and the light")},
+  },
+  train = {
+    {"photos", text("FOLDER", nil, "Real photographs for the adversarial branch; needed unless lambda is 0")},
+    {"lambda", {kind = "number", default = 0.001, help = "The weight of the adversarial loss in F's",
+      check = function(value, name) check.number(value, name, 0, 100) end}},
+    {"preset", like(shared.preset, "fast", "The networks' sizes, augmentation and schedule")},
+    {"backbone", {kind = "text", argname = "mobilenetv2|resnet18|resnet50|vgg19", default = "mobilenetv2",
+      check = backbone, help = "The network F"}},
+    {"weights", text("imagenet|random|OWNER/NAME|FILE", "imagenet",
+      "F's first weights: a name at huggingface.co, or a safetensors file")},
+    {"autoencoder", text("MODEL", nil, "Take the autoencoder of an earlier model (default: train one)")},
+    {"autoencoder_steps", integer(1, 100000000, nil, ("How long to train the autoencoder (default: %d; paper: %d)")
+      :format(presets.fast.autoencoder.steps, presets.paper.autoencoder.steps))},
+    {"epochs", integer(1, 1000000, nil, ("Passes over the training pictures (default: %d; paper: %d)")
+      :format(presets.fast.epochs, presets.paper.epochs))},
+    {"batch", integer(2, 4096, 16, "Synthetic pictures in a step")},
+    {"scenes", integer(LEAST_SCENES, MOST_SCENES, nil, "Use only the first so many scenes (default: all)")},
+    {"seed", like(shared.seed, 0, "Draws the weights, batches and augmentation")},
+  },
+  evaluate = {
+    {"photos", text("FOLDER", nil, "Photographs to score, each with an optional NAME.mask.png")},
+    {"simulated", integer(1, MOST_SCENES, 100, "How many test scenes to simulate; fewer on a finer model's grid")},
+  },
+}
+
+---The names of each command's options, beside `output`.
+---@type table<string, string[]>
+options.of = {}
+
+---@type table<string, table<string, nephos.OptionSpec>>
+options.specs = {}
+
+for command, entries in pairs(OPTIONS) do
+  options.of[command], options.specs[command] = {}, {}
+  for _, name in ipairs{"device", "force", "quiet"} do table.insert(entries, {name, shared[name]}) end
+  for i, entry in ipairs(entries) do options.of[command][i], options.specs[command][entry[1]] = entry[1], entry[2] end
+end
+
+---Checks a command's options and fills in the defaults. One that has no default stays absent.
+---@param command string
+---@param given? table
+---@return table
+function options.resolve(command, given)
+  local defaults = {output = false}
+  for name, spec in pairs(options.specs[command]) do defaults[name] = spec.default or false end
+  local resolved = check.options(given, defaults)
+  check.text(resolved.output or nil, "output")
+  for name, spec in pairs(options.specs[command]) do
+    local value = resolved[name] or spec.default
+    if value and spec.check then spec.check(value, name) end
+    resolved[name] = value and spec.kind == "integer" and math.tointeger(value) or value
+  end
+  resolved.device = native.find_device(resolved.device)
+  return resolved
+end
+
+return options

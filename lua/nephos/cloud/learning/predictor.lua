@@ -1,0 +1,121 @@
+-- A trained model, which predicts the heating that grows a picture's cloud.
+local Networks = require "nephos.cloud.learning.networks"
+local autograd = require "nephos.autograd"
+local check = require "nephos.check"
+local checkpoint = require "nephos.train.checkpoint"
+local failure = require "nephos.failure"
+local files = require "nephos.files"
+local image = require "nephos.image"
+local native = require "nephos.native"
+local scenes = require "nephos.cloud.learning.scenes"
+local tensor = require "nephos.tensor"
+
+local predictor = {}
+
+---@class nephos.cloud.Predictor
+---@field folder string
+---@field device string
+---@field recipe nephos.cloud.Recipe of the scenes that it learnt from
+---@field architecture nephos.cloud.Architecture
+---@field settings table of its training
+---@field history table<string, nephos.Tensor> a value for each epoch
+---@field autoencoder_losses number[]
+---@field networks nephos.cloud.Networks
+local Predictor = {}
+Predictor.__index = Predictor
+
+---@param folder string
+---@param device string
+---@return nephos.cloud.Predictor
+local function load(folder, device)
+  local _ <close> = native.scope()
+  if not files.kind((checkpoint.paths(folder))) then
+    failure.raise("%s holds no model; make one with `nephos cloud train`", folder)
+  end
+  local stored = checkpoint.read(folder)
+  local notes = stored.notes
+  if not notes.architecture or not notes.recipe then
+    failure.raise("%s holds a model, but not one from `nephos cloud train`", folder)
+  end
+  if stored.steps < stored.planned_steps then
+    failure.raise("the training of %s stopped after %d of %d steps; run its command again to finish it", folder,
+      stored.steps, stored.planned_steps)
+  end
+  for _, values in pairs(stored.history) do native.unscope(values) end
+  return setmetatable({folder = folder, device = device, recipe = notes.recipe, architecture = notes.architecture,
+    settings = stored.settings, history = stored.history, autoencoder_losses = notes.losses,
+    networks = Networks(notes.recipe, notes.architecture):load_state(stored.model):to(device):eval()}, Predictor)
+end
+
+---@param folder string from `nephos cloud train`
+---@param options? {device?: string} "cpu"
+---@return nephos.cloud.Predictor?
+---@return string? message
+function predictor.load(folder, options)
+  check.text(folder, "the model's folder")
+  return failure.catch(load, folder, native.find_device(check.options(options, {device = "cpu"}).device))
+end
+
+---Squashing a picture would change its cloud's shape, and cropping could lose it, so its border is carried outwards.
+---@param self nephos.cloud.Predictor
+---@param pixels nephos.Tensor
+---@return nephos.Tensor batch of one square picture
+local function as_input(self, pixels)
+  pixels = image.to_rgb(pixels)
+  check.that(pixels:size() > 0 and pixels:isfinite():all():item(), "a picture must have pixels, and no NaN")
+  local height, width, side = pixels:size(1), pixels:size(2), self.architecture.picture
+  local span = math.max(height, width)
+  local shrunk = image.resize(pixels, math.ceil(side * height / span), math.ceil(side * width / span))
+  for dim = 1, 2 do
+    local lines = tensor.range(1, side, {dtype = "int64"}) - (side - shrunk:size(dim)) // 2
+    shrunk = shrunk:gather(dim, lines:clamp(1, shrunk:size(dim)))
+  end
+  return shrunk:unsqueeze(1):to(self.device)
+end
+
+---@param pixels nephos.Tensor height x width x 3, of any size
+---@return nephos.Tensor latent 1 x the latent size
+function Predictor:latent(pixels)
+  local scope <close> = native.scope()
+  return scope:keep(self.networks(as_input(self, pixels)))
+end
+
+---@param warming nephos.Tensor y x x x frames
+---@return nephos.Tensor latent 1 x the latent size
+function Predictor:encode(warming)
+  return self.networks.autoencoder:encode(warming:unsqueeze(1):to(self.device))
+end
+
+---@param latent nephos.Tensor 1 x the latent size
+---@return nephos.Tensor warming the smooth heating, y x x x frames, in kelvin, on the CPU
+function Predictor:decode(latent)
+  local scope <close> = native.scope()
+  return scope:keep(self.networks.autoencoder:decode(latent):squeeze(1):to("cpu"))
+end
+
+---@param pixels nephos.Tensor
+---@return nephos.Tensor warming as `decode` gives it
+function Predictor:warming(pixels)
+  local scope <close> = native.scope()
+  return scope:keep(self:decode(self:latent(pixels)))
+end
+
+---@param pixels nephos.Tensor
+---@return nephos.cloud.SimulationOptions options whose roughness is drawn from the model's seed
+function Predictor:predict(pixels)
+  return scenes.simulation_options(self.recipe, self:warming(pixels), self.settings.seed)
+end
+
+---The paper's perceptual distance: 1 less the cosine between F's features of two pictures.
+---@param a nephos.Tensor
+---@param b nephos.Tensor
+---@return number distance from 0, for the same features, to 2
+function Predictor:distance(a, b)
+  local _ <close> = native.scope()
+  local function direction(pixels)
+    return autograd.no_grad(function() return self.networks.F(as_input(self, pixels)) end):reshape(1, -1):normalize()
+  end
+  return math.max(1 - (direction(a) * direction(b)):sum():item(), 0)
+end
+
+return predictor

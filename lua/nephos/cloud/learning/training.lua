@@ -1,0 +1,196 @@
+-- `cloud train`: the autoencoder, and then F, P, G and D by the paper's Algorithm 1. Raises outside failures.
+local Networks = require "nephos.cloud.learning.networks"
+local augment = require "nephos.cloud.learning.augment"
+local check = require "nephos.check"
+local checkpoint = require "nephos.train.checkpoint"
+local dataset = require "nephos.cloud.learning.dataset"
+local digest = require "nephos.digest"
+local failure = require "nephos.failure"
+local files = require "nephos.files"
+local image = require "nephos.image"
+local loss = require "nephos.loss"
+local native = require "nephos.native"
+local optim = require "nephos.optim"
+local overwrite = require "nephos.overwrite"
+local photographs = require "nephos.cloud.learning.photographs"
+local predictor = require "nephos.cloud.learning.predictor"
+local presets = require "nephos.cloud.learning.presets"
+local progress = require "nephos.progress"
+local random = require "nephos.random"
+local scenes = require "nephos.cloud.learning.scenes"
+local schedule = require "nephos.cloud.learning.schedule"
+local start_run = require("nephos.train.run").start
+local stored_format = require "nephos.stored_format"
+local tensor = require "nephos.tensor"
+local train_autoencoder = require "nephos.cloud.learning.autoencoder_training"
+
+local training = {}
+
+local WEIGHT_DECAY = 5e-5
+
+---Lines 9 to 12 of Algorithm 1. G, F and P step together, against the D that line 9 leaves.
+---@param networks nephos.cloud.Networks
+---@param adam nephos.Adam of all four networks; it moves only those that have gradients
+---@param batch {pictures: nephos.Tensor, latent: nephos.Tensor, photographs?: nephos.Tensor, noise: nephos.Stream}
+---@param lambda number
+---@return nephos.Tensor loss P's
+---@return table<string, nephos.Tensor> terms
+function training.step(networks, adam, batch, lambda)
+  -- One pass over both kinds of picture gives batch norm the statistics that it will use for both later.
+  local count, real = batch.pictures:size(1), batch.photographs
+  local features = networks.F(real and tensor.cat({batch.pictures, real}, 1) or batch.pictures)
+  local predicted = networks.P(features:slice(1, 1, count))
+  local control_loss = loss.mse(predicted, batch.latent)
+  local total, terms = control_loss, {l1 = (predicted:detach() - batch.latent):abs():mean()}
+  if real then
+    -- The features keep their values, but only lambda of G's gradient reaches F.
+    local of_real = features:slice(1, count + 1)
+    local drawn = networks:draw(of_real:detach() + (of_real - of_real:detach()) * lambda, batch.noise)
+    terms.discriminator = loss.binary_cross_entropy(networks.D(real * 2 - 1), 1)
+      + loss.binary_cross_entropy(networks.D(drawn:detach()), 0)
+    terms.discriminator:backward()
+    adam:step()
+    adam:zero_grad()
+    terms.generator = -loss.binary_cross_entropy(networks.D(drawn), 0)
+    total = total + terms.generator
+  end
+  total:backward()
+  networks.D:zero_grad()
+  adam:step()
+  adam:zero_grad()
+  return control_loss, terms
+end
+
+---Encodes every training scene from each side, plain and mirrored, and sets the networks' standardisation from them.
+---@param networks nephos.cloud.Networks
+---@param data nephos.cloud.Dataset
+---@param given table
+---@return nephos.Tensor latent pictures x 2 x latent size, standardised, on the CPU
+local function encode_scenes(networks, data, given)
+  local scope <close> = native.scope()
+  local latent = tensor.zeros{#data.training, #dataset.SIDES * 2, networks.autoencoder.latent_size}
+  local bar <close> = progress.start("Encoding controls", #data.training, {quiet = given.quiet})
+  for i, scene in ipairs(data.training) do
+    local _ <close> = native.scope()
+    local views = {}
+    for _, side in ipairs(dataset.SIDES) do
+      for _, mirrored in ipairs{false, true} do
+        table.insert(views, scenes.warming(data.recipe, scenes.oriented(scene.drawn, side, mirrored)))
+      end
+    end
+    latent[i] = networks.autoencoder:encode(tensor.stack(views):to(given.device)):to("cpu")
+    bar:advance()
+  end
+  local mean = latent:mean{1, 2}
+  local spread = ((latent - mean) ^ 2):mean():sqrt()
+  networks.latent_mean:set(mean:to(given.device))
+  networks.latent_spread:set(spread:item())
+  return scope:keep(((latent - mean) / spread):reshape(-1, 2, latent:size(3)))
+end
+
+---@param data nephos.cloud.Dataset
+---@param latent nephos.Tensor from `encode_scenes`
+---@param sample integer
+---@param preset nephos.cloud.TrainingPreset
+---@param stream nephos.Stream
+---@return nephos.Tensor picture
+---@return nephos.Tensor latent
+local function synthetic_example(data, latent, sample, preset, stream)
+  local sides = dataset.SIDES
+  local scene, side = data.training[(sample - 1) // #sides + 1], sides[(sample - 1) % #sides + 1]
+  local picture = data:picture(scene, side)
+  picture = stream:chance(preset.as_photograph)
+    and augment.as_photograph(picture, dataset.depth(scene, side), preset.picture, stream)
+    or image.resize(picture, preset.picture, preset.picture)
+  if preset.mirror and stream:chance(0.5) then return picture:flip(2), latent[sample][2] end
+  return picture, latent[sample][1]
+end
+
+---@param values table<any, nephos.Tensor>
+---@return string digest short enough for a message
+local function digest_of(values)
+  local parts = {}
+  for i, key in ipairs(check.sorted_keys(values)) do parts[i] = digest(values[key]:to("cpu")) end
+  return digest(table.concat(parts)):sub(1, 12)
+end
+
+---@param recipe nephos.cloud.Recipe
+---@param given table
+---@return {state: table<string, nephos.Tensor>, losses: number[]}
+local function autoencoder_for(recipe, given)
+  if not given.autoencoder then return train_autoencoder(given.output .. "/autoencoder", recipe, given) end
+  local earlier = failure.unwrap(predictor.load(given.autoencoder, {device = "cpu"}))
+  local differences = stored_format.differences(earlier.recipe, recipe)
+  if differences then
+    failure.raise("the autoencoder of %s is for other scenes (%s)", given.autoencoder, differences)
+  end
+  return {state = earlier.networks.autoencoder:state(), losses = earlier.autoencoder_losses}
+end
+
+---@param source string a data set's folder
+---@param given table resolved options
+---@return table summary
+function training.run(source, given)
+  local _ <close> = native.scope()
+  local preset, data = presets[given.preset], dataset.open(source, given.scenes)
+  check.that(given.lambda == 0 or given.photos,
+    "the adversarial branch needs real photographs: give --photos FOLDER, or --lambda 0 to train without it")
+  check.that(not (given.autoencoder and given.autoencoder_steps),
+    "give --autoencoder to take a trained one, or --autoencoder-steps to train one, not both")
+  local real, skipped = {}, {}
+  if given.lambda > 0 then real, skipped = photographs.for_training(given.photos, preset.picture, given.quiet) end
+
+  -- All that can be refused is tried before the autoencoder's minutes are spent.
+  local architecture = {backbone = given.backbone, picture = preset.picture, adversary_width = preset.adversary_width}
+  random.seed(given.seed)
+  local networks = Networks(data.recipe, architecture,
+    {weights = given.weights ~= "random" and given.weights or nil, quiet = given.quiet})
+  local _ <close> = files.lock_folder(given.output)
+  local model_path, log_path = checkpoint.paths(given.output)
+  overwrite.check(model_path, checkpoint.is_model, true)
+  overwrite.check(log_path, checkpoint.is_log, true)
+  files.remove_partial(given.output)
+  if given.force and not given.autoencoder then
+    -- Left beside a new autoencoder, the old model would keep this run from being resumed.
+    os.remove(model_path)
+    os.remove(log_path)
+  end
+
+  local autoencoder = autoencoder_for(data.recipe, given)
+  networks:to(given.device).autoencoder:load_state(autoencoder.state)
+  local adam, epochs = optim.Adam(networks:parameters(), {weight_decay = WEIGHT_DECAY}), given.epochs or preset.epochs
+  local run <close> = start_run{folder = given.output, model = networks, optimizer = adam, epochs = epochs,
+    samples = #data.training * #dataset.SIDES, batch = given.batch, seed = given.seed, force = given.force,
+    quiet = given.quiet, notes = {recipe = data.recipe, architecture = architecture, losses = autoencoder.losses},
+    settings = {preset = given.preset, backbone = given.backbone, weights = given.weights, lambda = given.lambda,
+      -- A constant learning rate lets a run be extended.
+      epochs = preset.anneal and epochs or nil,
+      scenes = data.count, scenes_seed = data.seed, photographs = digest_of(real),
+      autoencoder = digest_of(autoencoder.state)}}
+
+  local latent
+  for epoch in run:each_epoch() do
+    latent = latent or encode_scenes(networks, data, given)
+    for step, samples in ipairs(epoch.batches) do
+      local _ <close> = native.scope()
+      local pictures, targets, chosen, stream = {}, {}, {}, epoch.random:fork("step", step)
+      for i, sample in ipairs(samples) do
+        pictures[i], targets[i] = synthetic_example(data, latent, sample, preset, epoch.random:fork(sample))
+      end
+      for i = 1, real[1] and math.ceil(#samples * preset.photographs_share) or 0 do
+        chosen[i] = augment.random_square(real[stream:integer(1, #real)], preset.picture, stream)
+      end
+      local function stacked(list) return list[1] and tensor.stack(list):to(given.device) end
+      adam.learning_rate = schedule(run, preset.learning_rate, preset.anneal)
+      run:record(training.step(networks, adam,
+        {pictures = stacked(pictures), latent = stacked(targets), photographs = stacked(chosen), noise = stream},
+        given.lambda))
+    end
+  end
+  return {model = given.output, preset = given.preset, lambda = given.lambda, scenes = #data.training,
+    photographs = #real, skipped = skipped[1] and skipped, epochs = run.epoch, steps = run.step, batch = run.batch,
+    latent_size = networks.autoencoder.latent_size, autoencoder_loss = autoencoder.losses[#autoencoder.losses],
+    loss = run.history.loss[run.epoch], device = given.device}
+end
+
+return training

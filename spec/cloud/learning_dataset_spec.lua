@@ -1,0 +1,112 @@
+local dataset = require "nephos.cloud.learning.dataset"
+local files = require "nephos.files"
+local lfs = require "lfs"
+local nephos = require "nephos"
+local outline = require "nephos.cloud.outline"
+local scenes = require "nephos.cloud.learning.scenes"
+local support = require "spec.support"
+
+local function make(folder, options)
+  local all = {output = folder, scenes = 5, size = 16, quiet = true, device = "cpu"}
+  for name, value in pairs(options or {}) do all[name] = value end
+  return nephos.cloud.dataset(all)
+end
+
+local function pictures_of(folder)
+  local digests = {}
+  for _, name in ipairs(files.list(folder .. "/pictures")) do
+    digests[name] = nephos.digest(support.read(folder .. "/pictures/" .. name))
+  end
+  return digests
+end
+
+describe("a data set of scenes", function()
+  local whole = support.folder()
+  setup(function() assert(make(whole, {scenes = 22})) end)
+
+  it("holds out every fifth scene, and has a cloud in each", function()
+    local data, numbers = dataset.open(whole), {}
+    for i, scene in ipairs(data.test) do numbers[i] = scene.number end
+    assert.same({5, 10, 15, 20}, numbers)
+    assert.equal(18, #data.training)
+    for _, scene in ipairs(data.training) do
+      for _, side in ipairs(dataset.SIDES) do
+        assert.is_true(dataset.depth(scene, side):gt(1):to("float32"):mean():item() >= 0.01)
+      end
+    end
+  end)
+
+  it("grows, and resumes after an interruption, into the same scenes", function()
+    local folder, grow, calls = support.folder(), scenes.grow, 0
+    assert.equal(7, assert(make(folder, {scenes = 7})).made)
+    finally(function() scenes.grow = grow end)
+    scenes.grow = function(...)
+      calls = calls + 1
+      return calls < 3 and grow(...) or error("interrupted!")
+    end
+    support.assert_raises("interrupted!", make, folder, {scenes = 22})
+    scenes.grow = grow
+    assert.equal(7, dataset.open(folder).count)
+    assert.equal(15, assert(make(folder, {scenes = 22})).made)
+    assert.same(pictures_of(whole), pictures_of(folder))
+    assert.equal(0, assert(make(folder, {scenes = 10})).made)
+    os.remove(folder .. "/scenes/0000001-0000007.h5")
+    assert.equal(7, assert(make(folder, {scenes = 22})).made)
+  end)
+
+  it("stores numbers from which each picture's cloud grows again", function()
+    local data = dataset.open(whole)
+    local scene, recipe = data.test[1], data.recipe
+    local cloud = scenes.grow(recipe, scenes.warming(recipe, scene.drawn), scene.drawn.seed, "cpu")
+    assert.is_true(outline.depth(cloud):gt(1):equal(dataset.depth(scene, "front"):gt(1)))
+    support.assert_close(scenes.picture(recipe, cloud, scene.lights.front), data:picture(scene, "front"), 0.005)
+  end)
+
+  it("turns and mirrors the controls as it does the pictures", function()
+    local recipe = scenes.recipe(32, "fast")
+    for seed = 1, 6 do
+      local drawn = scenes.draw(recipe, nephos.random.stream(seed))
+      local function seen(side, mirrored) return scenes.warming(recipe, scenes.oriented(drawn, side, mirrored)) end
+      local warming = scenes.warming(recipe, drawn)
+      support.assert_close(warming, seen("front"), 0)
+      support.assert_close(warming:flip(2), seen("front", true), 1e-5)
+      support.assert_close(warming:permute(2, 1, 3), seen("swapped"), 1e-5)
+      support.assert_close(warming:permute(2, 1, 3):flip(2), seen("swapped", true), 1e-5)
+    end
+  end)
+
+  it("draws again where no cloud forms", function()
+    local grow, calls = scenes.grow, 0
+    finally(function() scenes.grow = grow end)
+    scenes.grow = function(recipe, warming, ...)
+      calls = calls + 1
+      return grow(recipe, calls <= 2 and warming * 0 or warming, ...)
+    end
+    local rejected = assert(make(support.folder())).rejected
+    assert.equal(calls - 5, rejected)
+    assert.is_true(rejected >= 2)
+  end)
+
+  it("refuses other settings, and with force replaces only its own files", function()
+    local folder = support.folder()
+    assert(make(folder, {scenes = 6}))
+    support.write(folder .. "/pictures/mine.png", "mine")
+    support.assert_fails("seed was 0, not 1", make(folder, {seed = 1}))
+    assert.equal(5, assert(make(folder, {seed = 1, force = true})).scenes)
+    assert.equal(11, #files.list(folder .. "/pictures"))
+    assert.equal("mine", support.read(folder .. "/pictures/mine.png"))
+
+    folder = support.folder()
+    lfs.mkdir(folder .. "/pictures")
+    support.assert_fails("belongs to no data set", make(folder, {force = true}))
+  end)
+
+  it("is made by the command, which explains wrong usage", function()
+    local status, output = support.nephos("cloud", "dataset", "-o", whole, "--scenes", 22, "--size", 16)
+    assert.equal(0, status)
+    assert.matches("18 for training and 4 for testing", output)
+    local refused, _, errors = support.nephos("cloud", "dataset", "-o", whole, "--size", 40)
+    assert.equal(2, refused)
+    assert.matches("multiple of 16", errors)
+  end)
+end)
