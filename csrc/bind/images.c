@@ -1,5 +1,6 @@
 #include "bind/bind.h"
 #include "image/crop.h"
+#include "image/cut.h"
 #include "image/mask.h"
 #include "image/segment.h"
 #include "io/jpeg_file.h"
@@ -58,6 +59,23 @@ static int distance(lua_State *L) {
   return finish(L, mask_distance(mask, push_tensor(L)), 1);
 }
 
+static int geodesic(lua_State *L) {
+  const Tensor *mask = check_tensor(L, 1), *cost = check_tensor(L, 2);
+  return finish(L, mask_geodesic(mask, cost, push_tensor(L)), 1);
+}
+
+static int blur(lua_State *L) {
+  const Tensor *image = check_tensor(L, 1);
+  const double sigma = check_number(L, 2, "sigma");
+  return finish(L, segment_blur(image, sigma, push_tensor(L)), 1);
+}
+
+static int cut(lua_State *L) {
+  const Tensor *preference = check_tensor(L, 1), *guide = check_tensor(L, 2);
+  const CutCosts costs = {number_field(L, 3, "smoothness"), number_field(L, 3, "contrast")};
+  return finish(L, image_cut(preference, guide, &costs, push_tensor(L)), 1);
+}
+
 static int components(lua_State *L) {
   const Tensor *mask = check_tensor(L, 1);
   int64_t count = 0;
@@ -67,9 +85,17 @@ static int components(lua_State *L) {
 }
 
 void open_images(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"read_png", read_png},         {"encode_png", encode_png},      {"crop", crop},
-      {"felzenszwalb", felzenszwalb}, {"segment_extents", extents},    {"decode_jpeg", decode_jpeg},
-      {"mask_distance", distance},    {"mask_components", components}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"read_png", read_png},
+                                       {"encode_png", encode_png},
+                                       {"crop", crop},
+                                       {"felzenszwalb", felzenszwalb},
+                                       {"segment_extents", extents},
+                                       {"decode_jpeg", decode_jpeg},
+                                       {"mask_distance", distance},
+                                       {"mask_components", components},
+                                       {"mask_geodesic", geodesic},
+                                       {"blur", blur},
+                                       {"cut", cut},
+                                       {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

@@ -1,5 +1,6 @@
 #include "image/mask.h"
 
+#include "image/neighbours.h"
 #include "nn/elementwise.h"
 
 enum { MOST_PIXELS = 1 << 28 };
@@ -51,6 +52,72 @@ Status mask_distance(const Tensor *mask, Tensor *out) {
   TRY(tensor_create_like(out, mask, FLOAT32));
   sweep_columns(dense.data, height * width, width, out->data);
   for (int64_t y = 0; y < height; y++) sweep_row((float *)out->data + y * width, width, envelope.data);
+  return STATUS_OK;
+}
+
+// A binary heap of the pixels at the edge of Dijkstra's search, with the cheapest first. Places count from 1.
+typedef struct {
+  const float *total;
+  int32_t *pixels, *places; // a pixel's place is 0 until it enters
+  int32_t count;
+} Frontier;
+
+static void put(Frontier *frontier, int32_t place, int32_t pixel) {
+  frontier->pixels[place] = pixel;
+  frontier->places[pixel] = place;
+}
+
+static void promote(Frontier *frontier, int32_t pixel) {
+  int32_t place = frontier->places[pixel] ? frontier->places[pixel] : ++frontier->count;
+  for (; place > 1 && frontier->total[frontier->pixels[place / 2]] > frontier->total[pixel]; place /= 2)
+    put(frontier, place, frontier->pixels[place / 2]);
+  put(frontier, place, pixel);
+}
+
+static int32_t take_cheapest(Frontier *frontier) {
+  const int32_t *pixels = frontier->pixels, cheapest = pixels[1], last = pixels[frontier->count--];
+  int32_t place = 1;
+  for (int32_t child = 2; child <= frontier->count; place = child, child *= 2) {
+    child += child < frontier->count && frontier->total[pixels[child + 1]] < frontier->total[pixels[child]];
+    if (frontier->total[pixels[child]] >= frontier->total[last]) break;
+    put(frontier, place, pixels[child]);
+  }
+  put(frontier, place, last);
+  return cheapest;
+}
+
+Status mask_geodesic(const Tensor *mask, const Tensor *cost, Tensor *out) {
+  TEMPORARY(dense);
+  TEMPORARY(costs);
+  TEMPORARY(heap);
+  TRY(dense_mask(mask, &dense));
+  TRY(tensor_require_host(cost, "measuring a mask"));
+  REQUIRE(tensor_same_shape(mask, cost), "%s costs do not fit a %s mask", SHAPE_OF(cost), SHAPE_OF(mask));
+  const int32_t pixels = (int32_t)tensor_count(mask);
+  TRY(tensor_dense(cost, FLOAT32, &costs));
+  TRY(tensor_create(&heap, host_device(), INT32, SIZES(2, pixels + 1)));
+  TRY(tensor_fill(&heap, 0));
+  TRY(tensor_create_like(out, mask, FLOAT32));
+  const Lattice lattice = {mask->size[0], mask->size[1]};
+  const float *price = costs.data;
+  float *total = out->data;
+  Frontier frontier = {total, heap.data, (int32_t *)heap.data + pixels + 1, 0};
+  for (int32_t pixel = 0; pixel < pixels; pixel++) {
+    REQUIRE(price[pixel] >= 0, "costs must be 0 or more, not %g", price[pixel]);
+    total[pixel] = ((const uint8_t *)dense.data)[pixel] ? 0 : INFINITY;
+    if (total[pixel] == 0) promote(&frontier, pixel);
+  }
+  while (frontier.count > 0) {
+    const int32_t pixel = take_cheapest(&frontier);
+    for (int direction = 0; direction < DIRECTIONS; direction++) {
+      const int32_t other = neighbour_of(lattice, pixel, direction);
+      if (other < 0) continue;
+      const float through = total[pixel] + step_length(direction) * (price[pixel] + price[other]) / 2;
+      if (through >= total[other]) continue;
+      total[other] = through;
+      promote(&frontier, other);
+    }
+  }
   return STATUS_OK;
 }
 

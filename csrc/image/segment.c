@@ -15,6 +15,18 @@ static double unit_of(DType dtype) {
   }
 }
 
+static Status check_sigma(double sigma) {
+  REQUIRE(sigma >= 0 && sigma <= LARGEST_SIGMA, "sigma must be from 0 to %d, not %g", LARGEST_SIGMA, sigma);
+  return STATUS_OK;
+}
+
+Status segment_blur(const Tensor *image, double sigma, Tensor *out) {
+  TRY(tensor_require_host(image, "blurring"));
+  REQUIRE(image->rank == 3 && tensor_count(image) > 0, "cannot blur a %s image", SHAPE_OF(image));
+  TRY(check_sigma(sigma));
+  return tensor_device(image)->segment->blur(image, 1, sigma, out);
+}
+
 Status segment_felzenszwalb(const Tensor *image, const Segmentation *settings, Tensor *labels, int64_t *count) {
   TRY(tensor_require_host(image, "segmentation"));
   REQUIRE((image->rank == 2 || image->rank == 3) && tensor_count(image) > 0,
@@ -26,8 +38,7 @@ Status segment_felzenszwalb(const Tensor *image, const Segmentation *settings, T
           "segmentation needs uint8, uint16, or floats from 0 to 1; the range of %s values is unknown",
           dtype_names[image->dtype]);
   REQUIRE(settings->scale >= 0 && isfinite(settings->scale), "scale must be 0 or more, not %g", settings->scale);
-  REQUIRE(settings->sigma >= 0 && settings->sigma <= LARGEST_SIGMA, "sigma must be from 0 to %d, not %g", LARGEST_SIGMA,
-          settings->sigma);
+  TRY(check_sigma(settings->sigma));
   REQUIRE(settings->min_size >= 0, "min_size must be 0 or more, not %" PRId64, settings->min_size);
   TEMPORARY(layered);
   view_reshape(image, SIZES(height, width, channels), &layered);

@@ -15,7 +15,12 @@ typedef struct SegmentKernels {
   // Overwrites `labels`. `image` is height x width x channels with any strides, and `unit` scales its values.
   Status (*felzenszwalb)(const Tensor *image, double unit, const Segmentation *settings, Tensor *labels,
                          int64_t *count);
+  Status (*blur)(const Tensor *image, double unit, double sigma, Tensor *out);
 } SegmentKernels;
+
+// The Gaussian blur that segmentation starts with, of height x width x channels. `out` is float64 on the image's own
+// scale, height x channels x width.
+Status segment_blur(const Tensor *image, double sigma, Tensor *out);
 
 // `labels` is int32, height x width, from 1 to `count` in the order in which segments are first met.
 Status segment_felzenszwalb(const Tensor *image, const Segmentation *settings, Tensor *labels, int64_t *count);

@@ -189,4 +189,4 @@ static Status felzenszwalb(const Tensor *image, double unit, const Segmentation 
   return segment_merge(&graph, &queue, settings, labels->data, count);
 }
 
-const SegmentKernels FOR_ISA(segment_kernels) = {.felzenszwalb = felzenszwalb};
+const SegmentKernels FOR_ISA(segment_kernels) = {.felzenszwalb = felzenszwalb, .blur = gaussian_blur};

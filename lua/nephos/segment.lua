@@ -40,4 +40,26 @@ function segment.components(mask)
   return native.mask_components(mask)
 end
 
+---The least cost of a path from a true pixel. A step to one of the eight neighbours costs its length times the mean
+---of `cost` at its two ends.
+---@param mask nephos.Tensor bool, height x width
+---@param cost nephos.Tensor 0 or more; infinite for a wall
+---@return nephos.Tensor total float32
+function segment.geodesic(mask, cost)
+  return native.mask_geodesic(mask, cost)
+end
+
+---@class nephos.CutOptions
+---@field smoothness? number what parting two equal pixels that share a side costs; 1
+---@field contrast? number the difference between them that about halves that cost; 0.1
+
+---The mask with the greatest sum of `preference`, less the cost of its boundary, which is cheap on the guide's edges.
+---@param preference nephos.Tensor height x width: above 0 for pixels that belong in the mask
+---@param guide nephos.Tensor height x width x channels
+---@param options? nephos.CutOptions
+---@return nephos.Tensor mask
+function segment.cut(preference, guide, options)
+  return native.cut(preference, guide, check.options(options, {smoothness = 1, contrast = 0.1}))
+end
+
 return segment

@@ -120,6 +120,16 @@ function image.resize(pixels, height, width)
   return (pixels:is_float() and resized or resized:round()):to(pixels:dtype())
 end
 
+---A Gaussian blur with reflected borders, as SciPy's.
+---@param pixels nephos.Tensor
+---@param sigma number pixels
+---@return nephos.Tensor blurred float32 on the image's own scale
+function image.blur(pixels, sigma)
+  local scope <close> = native.scope()
+  local blurred = native.blur(with_channels(pixels), sigma):transpose(2, 3):to("float32"):contiguous()
+  return scope:keep(blurred:reshape(pixels:shape()))
+end
+
 ---Colours are averaged by their opacity, so that those hidden under transparent pixels do not show.
 ---@param pixels nephos.Tensor
 ---@param height integer

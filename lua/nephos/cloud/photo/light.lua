@@ -1,0 +1,146 @@
+-- The light of a photograph, as options for the renderer.
+local fluid = require("nephos.native").fluid
+local image = require "nephos.image"
+local planes = require "nephos.cloud.photo.planes"
+local render = require "nephos.cloud.render"
+local scene_of = require("nephos.cloud.photo.scene").analyse
+local segment = require "nephos.segment"
+local tensor = require "nephos.tensor"
+local view = require "nephos.cloud.view"
+
+-- The stand-in for the cloud: its cells along the longer side, and the water and cell size of a dense cumulus.
+local CELLS, WATER, CELL_SIZE = 32, 6e-4, 60
+
+local BLACK = {0, 0, 0}
+
+---The inverse of `render.develop`. What was burnt out is taken to be just short of white.
+---@param colours nephos.Tensor
+---@return nephos.Tensor
+local function radiance_of(colours)
+  local squared = colours:clamp(0, 0.99) ^ 2
+  return ((1 + squared) / (1 - squared)):log() / 2
+end
+
+---The two colours whose mixture best gives the photograph's sky, row by row, in the default camera's picture.
+---@param sky nephos.Tensor the photograph's, with no cloud
+---@return nephos.Tensor zenith
+---@return nephos.Tensor horizon
+local function sky_colours(sky)
+  local rows, hazes, camera = radiance_of(sky:mean(2)), {}, view.DEFAULTS
+  for row = 1, #rows do
+    hazes[row] = {fluid.haze(math.sin(math.rad((0.5 - (row - 0.5) / #rows) * camera.field_of_view - camera.elevation)))}
+  end
+  -- The film's response flattens, so an error shows more in dark rows.
+  local haze, weights = tensor.tensor(hazes), 1 / (rows + 0.01)
+  local function mean(values) return (values * weights):sum(1) / weights:sum(1) end
+  local mean_haze, mean_colour = mean(haze), mean(rows)
+  local slope = mean((haze - mean_haze) * (rows - mean_colour)) / (mean((haze - mean_haze) ^ 2) + 1e-6)
+  slope = slope:minimum(mean_colour / mean_haze):maximum(-mean_colour / (1 - mean_haze))
+  return (mean_colour - slope * mean_haze):relu(), (mean_colour + slope * (1 - mean_haze)):relu()
+end
+
+---A rounded cloud with the mask's outline. Where the mask meets the frame, the cloud goes on beyond it.
+---@param pixels nephos.Tensor
+---@param mask nephos.Tensor
+---@return nephos.cloud.Cloud cloud
+---@return nephos.Tensor seen bool: the pixels of its picture that lie within the photographed cloud
+---@return nephos.Tensor colours theirs in the photograph
+local function stand_in(pixels, mask)
+  local box = planes.box(mask)
+  local cell = math.max(box.height, box.width) / CELLS
+  local margin = CELLS // 8
+  local height, width = math.ceil(box.height / cell) + 2 * margin, math.ceil(box.width / cell) + 2 * margin
+  local left, top = box.left - 1 - margin * cell, box.top - 1 - margin * cell
+  local weight = mask:to("float32"):unsqueeze(3)
+  local cut = image.crop(tensor.cat({pixels * weight, weight}, 3):unsqueeze(1),
+    {{1, left, left + width * cell, top, top + height * cell}}, height, width)[1]
+  local cover = cut:select(3, 4)
+  cover = cover / cover:max()
+  local inward = segment.distance(cover:lt(0.5)):minimum(CELLS / 2)
+  local radius = inward:max():item()
+  local half_depth = image.blur((inward * (2 * radius - inward)):sqrt(), 0.7) * cover:ge(0.5)
+  local across = tensor.range(-math.ceil(radius), math.ceil(radius)):to("float32"):abs():reshape(1, -1, 1)
+  local rows, columns = planes.positions(cover)
+  local seen = cover:gt(0.9) & rows:gt(margin) & rows:le(height - margin) & columns:gt(margin)
+    & columns:le(width - margin)
+  if not seen:any():item() then seen = cover:ge(0.5) end
+  local water = (half_depth:flip(1):unsqueeze(2) - across):clamp(0, 1) * WATER
+  return {cloud_water = water, cell_size = CELL_SIZE}, seen, cut:slice(3, 1, 3)[seen] / cut:slice(3, 4)[seen]
+end
+
+---@param cloud nephos.cloud.Cloud
+---@param seen nephos.Tensor
+---@param light table
+---@return nephos.Tensor radiance of the pixels seen
+local function lit(cloud, seen, light)
+  local options = {height = #seen, width = seen:size(2), elevation = 0, field_of_view = 0, zoom = 1}
+  for _, name in ipairs{"sun", "sky", "horizon", "ground"} do options[name] = BLACK end
+  for name, value in pairs(light) do options[name] = value end
+  return render.radiance(cloud, options)[seen]
+end
+
+---@param cloud nephos.cloud.Cloud
+---@param seen nephos.Tensor
+---@param azimuth number
+---@param elevation number
+---@return nephos.Tensor radiance of the pixels seen, under a sun of irradiance 1
+local function by_sun_alone(cloud, seen, azimuth, elevation)
+  return lit(cloud, seen, {sun_azimuth = azimuth, sun_elevation = elevation, sun = {1, 1, 1}}):select(2, 1)
+end
+
+---@param a nephos.Tensor
+---@param b nephos.Tensor
+---@return number
+local function correlation(a, b)
+  a, b = a - a:mean(), b - b:mean()
+  return ((a * b):sum() / (a:norm() * b:norm() + 1e-6)):item()
+end
+
+---Tries suns all over the sky, and averages them by how well they explain the photograph's shading.
+---@param cloud nephos.cloud.Cloud
+---@param seen nephos.Tensor
+---@param colours nephos.Tensor
+---@return number azimuth
+---@return number elevation
+local function sun_direction(cloud, seen, colours)
+  local shading = radiance_of(colours):mean(2):sqrt()
+  -- Only a low sun reddens the lit side.
+  local bright = colours[shading:ge(planes.quantile(shading, 0.7))]:mean(1)
+  local dusk = (((bright[1] - bright[3]) / (bright[1] + 0.01) - 0.05) / 0.2):clamp(0, 1):item()
+  local across, front, up, total = 0, 0, 0, 0
+  for _, elevation in ipairs{5, 22, 42, 65} do
+    local steps = elevation > 60 and 6 or 12
+    for step = 1, steps do
+      local azimuth = step * 360 / steps - 180
+      local tried = by_sun_alone(cloud, seen, azimuth, elevation)
+      local weight = math.exp(15 * correlation(tried:sqrt(), shading) - dusk * elevation / 4)
+      across, front = across + weight * math.sin(math.rad(azimuth)), front + weight * math.cos(math.rad(azimuth))
+      up, total = up + weight * elevation, total + weight
+    end
+  end
+  return math.deg(math.atan(across, front)), up / total
+end
+
+---@param picture nephos.cloud.Picture
+---@param mask nephos.Tensor
+---@return nephos.cloud.ViewOptions
+return function(picture, mask)
+  local scene = scene_of(picture.pixels, mask)
+  local zenith, horizon = sky_colours(scene.sky * scene.white)
+  local ground = tensor.tensor(view.DEFAULTS.ground) * (horizon:mean() / tensor.tensor(view.DEFAULTS.horizon):mean())
+  if scene.ground:any():item() then
+    ground = (ground + radiance_of(scene.colours[scene.ground]:mean(1) * scene.white)) / 2
+  end
+  local light = {sky = zenith:totable(), horizon = horizon:totable(), ground = ground:totable()}
+  local cloud, seen, colours = stand_in(picture.pixels, mask)
+  local ambient = lit(cloud, seen, light)
+  light.sun_azimuth, light.sun_elevation = sun_direction(cloud, seen, colours)
+  local sunlit = by_sun_alone(cloud, seen, light.sun_azimuth, light.sun_elevation)
+  -- The sun makes up what the surroundings lack of the cloud's brighter half.
+  local function brighter_half(values)
+    return values:ge(planes.quantile(values, 0.5))
+  end
+  local wanted, lit_side = radiance_of(colours[brighter_half(colours:mean(2))]:mean(1)), brighter_half(sunlit)
+  light.sun = ((wanted - ambient[lit_side]:mean(1)):relu() / (sunlit[lit_side]:mean(1) + 1e-3)):totable()
+  return light
+end

@@ -1,0 +1,144 @@
+-- Reads the mask or the contour of a cloud, however it was saved.
+local contour = require "nephos.cloud.photo.contour"
+local failure = require "nephos.failure"
+local image = require "nephos.image"
+local planes = require "nephos.cloud.photo.planes"
+
+-- The least change of colour that is taken for a mark on the photograph.
+local FAINTEST_MARK = 0.1
+
+---A scaled copy may have had either side rounded.
+---@param height integer
+---@param width integer
+---@param picture nephos.cloud.Picture
+---@return boolean
+local function is_scaled_copy(height, width, picture)
+  local scale = math.max(height, width) / math.max(picture.height, picture.width)
+  return math.abs(height - scale * picture.height) + math.abs(width - scale * picture.width) <= math.max(scale, 1)
+end
+
+---@param stored nephos.Tensor
+---@param picture nephos.cloud.Picture
+local function expect_proportions(stored, picture)
+  local height, width = stored:size(1), stored:size(2)
+  if is_scaled_copy(height, width, picture) then return end
+  failure.raise("the mask has the wrong shape: it is %d x %d pixels, and the upright photograph is %d x %d. %s",
+    width, height, picture.width, picture.height,
+    is_scaled_copy(width, height, picture) and "It seems to lie on its side" or "They need the same proportions")
+end
+
+---@param stored nephos.Tensor
+---@return nephos.Tensor sample a regular grid of its pixels
+local function sample_of(stored)
+  local step = math.max(#stored, stored:size(2)) // 512 + 1
+  return stored:slice(1, 1, #stored, step):slice(2, 1, stored:size(2), step)
+end
+
+---@param plane nephos.Tensor
+---@return number low
+---@return number high
+local function range_of(plane)
+  return plane:min():item(), plane:max():item()
+end
+
+---@param plane nephos.Tensor
+---@return nephos.Tensor mask of the pixels in the upper half of its range
+---@return number crispness the share of pixels that are near an end of the range
+local function upper_half(plane)
+  local low, high = range_of(plane)
+  local crisp = (sample_of(plane):to("float32") - (low + high) / 2):abs():ge((high - low) / 4)
+  return plane:gt((low + high) // 2), planes.count(crisp) / crisp:size()
+end
+
+---@param colours nephos.Tensor
+---@return nephos.Tensor plane the channel with the widest range
+local function clearest_channel(colours)
+  local clearest, widest = 1, -1
+  for channel = 1, colours:size(3) do
+    local low, high = range_of(colours:select(3, channel))
+    if high - low > widest then clearest, widest = channel, high - low end
+  end
+  return colours:select(3, clearest)
+end
+
+---@param stored nephos.Tensor
+---@return nephos.Tensor? opaque where the file draws the cloud by its opacity alone
+local function drawn_by_opacity(stored)
+  if stored:size(3) % 2 == 1 then return nil end
+  local opaque = upper_half(stored:select(3, -1))
+  if not opaque:any():item() then return nil end
+  -- Black and white on a transparent margin are an ordinary mask.
+  local shades = image.to_float(sample_of(stored):slice(3, 1, -2))[sample_of(opaque)]
+  local function is_common(found) return planes.count(found) > 0.15 * #shades end
+  if #shades > 0 and is_common(shades:max(2):lt(0.05)) and is_common(shades:min(2):gt(0.95)) then return nil end
+  return opaque
+end
+
+---@param stored nephos.Tensor
+---@param picture nephos.cloud.Picture
+---@return nephos.Tensor? marks at the working size, if the file is a copy of the photograph
+local function marks_on_copy(stored, picture)
+  local height, width = math.min(#stored, #picture.pixels), math.min(stored:size(2), picture.pixels:size(2))
+  local copy = image.to_rgb(image.resize(stored, height, width))
+  local change = (copy - image.resize(picture.pixels, height, width)):abs():max(3)
+  if planes.quantile(change, 0.5) > FAINTEST_MARK / 2 then return nil end
+  local marks = change:gt(math.max(FAINTEST_MARK, 0.3 * change:max():item()))
+  return planes.resize_mask(marks, #picture.pixels, picture.pixels:size(2))
+end
+
+---@param stored nephos.Tensor
+---@param picture nephos.cloud.Picture
+---@return nephos.Tensor marked what is white, opaque or painted over, at the file's size or the working size
+local function marked_pixels(stored, picture)
+  local opaque = drawn_by_opacity(stored)
+  if opaque then return opaque end
+  local has_alpha = stored:size(3) % 2 == 0
+  local plane = clearest_channel(has_alpha and stored:slice(3, 1, -2) or stored)
+  local white, crispness = upper_half(plane)
+  if has_alpha then white = white & stored:select(3, -1):gt(0) end
+  if not white:any():item() then
+    local full = plane:min():item() > 0 and not (has_alpha and stored:select(3, -1):max():item() == 0)
+    failure.raise(full and "the mask is full: it is one colour throughout" or "the mask is empty: no cloud is marked")
+  end
+  local marks = crispness < 0.98 and marks_on_copy(stored, picture)
+  if marks and not marks:any():item() then failure.raise("this is the photograph itself, with nothing drawn on it") end
+  if marks then return marks end
+  if crispness < 0.7 then
+    failure.raise("this is not a mask: it is neither black and white nor a drawing on a copy of the photograph")
+  end
+  return white
+end
+
+---@param mask nephos.Tensor
+---@param pixels nephos.Tensor
+---@return boolean
+local function marks_the_sky(mask, pixels)
+  local red = pixels:select(3, 1)
+  return mask[1]:all():item() and red[mask]:mean():item() < red[~mask]:mean():item()
+end
+
+---@param path string
+---@param picture nephos.cloud.Picture
+---@return nephos.Tensor mask at the working size
+---@return nephos.Tensor source the same at the file's size, where the file has it filled
+return function(path, picture)
+  local stored = failure.unwrap(image.read(path))
+  expect_proportions(stored, picture)
+  local marked = marked_pixels(stored, picture)
+  local height, width = #picture.pixels, picture.pixels:size(2)
+  local mask = planes.resize_mask(marked, height, width)
+  local share = planes.count(mask) / mask:size()
+  -- However thin a line is, some of it shows in each pixel that it crosses.
+  local ink = planes.resize_mask(share < 0.5 and marked or ~marked, height, width, 0.25 * math.min(height / #marked, 1))
+  if contour.is_line(ink) then
+    mask = contour.fill(ink, picture.pixels)
+      or failure.raise("the drawn line encloses no cloud: draw around the cloud, or over its top from side to side")
+    return mask, mask
+  end
+  if share == 0 then failure.raise("the mask is empty: only specks are marked") end
+  if share == 1 then failure.raise("the mask is full: it leaves no sky") end
+  if marks_the_sky(mask, picture.pixels) then
+    failure.raise("the mask seems inverted: it marks the sky, and the cloud must be white or opaque")
+  end
+  return mask, marked
+end
