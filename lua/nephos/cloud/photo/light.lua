@@ -9,7 +9,7 @@ local tensor = require "nephos.tensor"
 local view = require "nephos.cloud.view"
 
 -- The stand-in for the cloud: its cells along the longer side, and the water and cell size of a dense cumulus.
-local CELLS, WATER, CELL_SIZE = 32, 6e-4, 60
+local CELLS, WATER, CELL_SIZE = 32, 3e-4, 60
 
 local BLACK = {0, 0, 0}
 
@@ -85,7 +85,7 @@ end
 ---@param elevation number
 ---@return nephos.Tensor radiance of the pixels seen, under a sun of irradiance 1
 local function by_sun_alone(cloud, seen, azimuth, elevation)
-  return lit(cloud, seen, {sun_azimuth = azimuth, sun_elevation = elevation, sun = {1, 1, 1}}):select(2, 1)
+  return lit(cloud, seen, {sun_azimuth = azimuth, sun_elevation = elevation, sun = {1, 1, 1}}):select(2, 1):relu()
 end
 
 ---@param a nephos.Tensor
@@ -113,7 +113,9 @@ local function sun_direction(cloud, seen, colours)
     for step = 1, steps do
       local azimuth = step * 360 / steps - 180
       local tried = by_sun_alone(cloud, seen, azimuth, elevation)
-      local weight = math.exp(15 * correlation(tried:sqrt(), shading) - dusk * elevation / 4)
+      -- Most photographs of a sunlit cloud are taken with the sun behind the camera.
+      local prior = 0.7 * math.cos(math.rad(azimuth)) - dusk * elevation / 4
+      local weight = math.exp(15 * correlation(tried:sqrt(), shading) + prior)
       across, front = across + weight * math.sin(math.rad(azimuth)), front + weight * math.cos(math.rad(azimuth))
       up, total = up + weight * elevation, total + weight
     end

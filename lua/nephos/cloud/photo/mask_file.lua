@@ -47,7 +47,7 @@ end
 local function upper_half(plane)
   local low, high = range_of(plane)
   local crisp = (sample_of(plane):to("float32") - (low + high) / 2):abs():ge((high - low) / 4)
-  return plane:gt((low + high) // 2), planes.count(crisp) / crisp:size()
+  return plane:gt((low + high) // 2), planes.share(crisp)
 end
 
 ---@param colours nephos.Tensor
@@ -127,7 +127,7 @@ return function(path, picture)
   local marked = marked_pixels(stored, picture)
   local height, width = #picture.pixels, picture.pixels:size(2)
   local mask = planes.resize_mask(marked, height, width)
-  local share = planes.count(mask) / mask:size()
+  local share = planes.share(mask)
   -- However thin a line is, some of it shows in each pixel that it crosses.
   local ink = planes.resize_mask(share < 0.5 and marked or ~marked, height, width, 0.25 * math.min(height / #marked, 1))
   if contour.is_line(ink) then

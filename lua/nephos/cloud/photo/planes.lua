@@ -28,6 +28,12 @@ function planes.count(mask)
   return mask:sum():item()
 end
 
+---@param mask nephos.Tensor
+---@return number
+function planes.share(mask)
+  return planes.count(mask) / mask:size()
+end
+
 ---@param values nephos.Tensor not empty
 ---@param share number
 ---@return number

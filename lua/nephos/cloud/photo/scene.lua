@@ -29,9 +29,11 @@ local FLAT, TOLERANCE = 0.004, 0.04
 local function find_ground(colours, roughness)
   local red, green, blue = 0.9 * colours:select(3, 1), colours:select(3, 2), colours:select(3, 3)
   local depth = planes.depth(colours)
-  local airlight = math.max(planes.quantile(blue:slice(1, 1, (#blue + 1) // 2), 0.5), 0.01)
-  local dark = (0.33 - (blue / airlight):maximum(red)) / 0.15
-  local leafy = ((green - blue:maximum(red)) / (green + 0.1) - 0.12) / 0.08
+  local function aloft(plane) return planes.quantile(plane:slice(1, 1, (#plane + 1) // 2), 0.5) end
+  local dark = (0.33 - (blue / math.max(aloft(blue), 0.01)):maximum(red)) / 0.15
+  local greenness = (green - blue:maximum(red)) / (green + 0.1)
+  local colour_cast = math.min(math.max(aloft(greenness), 0), 0.15)
+  local leafy = (greenness - colour_cast - 0.12) / 0.08
   local rough = 2 * (roughness / 0.03 + 1e-3):log()
   local evidence = dark:maximum(leafy):maximum(rough):clamp(-1, 1)
   local trust = tensor.where(evidence:gt(0), (2 * depth):clamp(0.2, 1), (2.5 * (1.05 - depth)):minimum(1))
@@ -87,7 +89,9 @@ function scene.analyse(pixels, cloud)
   local white = math.max(planes.quantile(colours:max(3), 0.98), 0.2)
   colours = colours / white
   local soft = image.blur(colours, 1)
-  local slope = (planes.magnitude(planes.slope(soft, 1)) ^ 2 + planes.magnitude(planes.slope(soft, 2)) ^ 2):sqrt()
+  local down = planes.slope(soft, 1)
+  down = down - down:clamp(0, FLAT / 2) -- a clear sky pales towards the horizon
+  local slope = (planes.magnitude(down) ^ 2 + planes.magnitude(planes.slope(soft, 2)) ^ 2):sqrt()
   local roughness = image.blur((colours - soft):mean(3):abs() / (soft:mean(3) + 0.1), 1.5)
   local ground = find_ground(colours, roughness)
 
