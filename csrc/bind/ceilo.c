@@ -1,5 +1,6 @@
 #include "bind/bind.h"
 #include "ceilo/day.h"
+#include "ceilo/log_file.h"
 
 static int grid_day(lua_State *L) {
   const DayInput input = {check_tensor(L, 1),
@@ -18,6 +19,26 @@ static int grid_day(lua_State *L) {
   return finish(L, day_grid(&input, &day), 4);
 }
 
+static int read_log(lua_State *L) {
+  const char *path = check_text(L, 1, "a path");
+  const int64_t most_values = check_integer(L, 2, "the limit of values");
+  const bool with_values = lua_toboolean(L, 3);
+  Log log = {.table = push_tensor(L)};
+  if (with_values)
+    log.values = push_tensor(L);
+  else
+    lua_pushnil(L);
+  const Status status = log_file_read(path, most_values, &log);
+  static const char *const names[] = {"whole", "damaged", "bad_checksum", "no_profile"};
+  lua_newtable(L);
+  for (int outcome = 0; outcome < COUNT_OF(names); outcome++) {
+    lua_pushinteger(L, log.outcomes[outcome]);
+    lua_setfield(L, -2, names[outcome]);
+  }
+  lua_pushboolean(L, log.broken);
+  return finish(L, status, 4);
+}
+
 void open_ceilo(lua_State *L) {
-  luaL_setfuncs(L, (luaL_Reg[]){{"grid_day", grid_day}, {NULL, NULL}}, 0);
+  luaL_setfuncs(L, (luaL_Reg[]){{"grid_day", grid_day}, {"read_log", read_log}, {NULL, NULL}}, 0);
 }

@@ -1,8 +1,13 @@
 // Open HDF5 and netCDF files. Values cross as a tensor and a kind; nephos.stored_value turns them into Lua's own.
 #include "bind/bind.h"
+#include "io/byte_stream.h"
 #include "io/hdf5_file.h"
 #include "io/netcdf_file.h"
+#include "io/time_zone.h"
 #include "io/units.h"
+#include "io/unpack.h"
+
+#include <limits.h>
 
 #define HDF5_TYPE "nephos.Hdf5File"
 #define NETCDF_TYPE "nephos.NetcdfFile"
@@ -12,7 +17,7 @@ static const char *const kind_names[] = {"numbers", "string", "strings", "other"
 typedef struct {
   bool open;
   Hdf5File hdf5;
-  int netcdf;
+  NetcdfFile netcdf;
 } File;
 
 static File *push_file(lua_State *L, const char *type) {
@@ -110,18 +115,30 @@ static int close_netcdf(lua_State *L) {
   File *file = luaL_checkudata(L, 1, NETCDF_TYPE);
   const bool was_open = file->open;
   file->open = false;
-  return finish_true(L, was_open ? netcdf_close(file->netcdf) : STATUS_OK);
+  return finish_true(L, was_open ? netcdf_close(&file->netcdf) : STATUS_OK);
 }
 
 static int list_netcdf(lua_State *L) {
-  const int file = check_open(L, NETCDF_TYPE)->netcdf;
+  const int file = check_open(L, NETCDF_TYPE)->netcdf.id;
   const char *variable = optional_text(L, 2, "a name");
   lua_newtable(L);
   return finish(L, netcdf_list(file, variable, append_name, L), 1);
 }
 
+static int shape_of_variable(lua_State *L) {
+  int rank = 0;
+  int64_t size[MAX_RANK];
+  const Status status = netcdf_shape(check_open(L, NETCDF_TYPE)->netcdf.id, check_text(L, 2, "a name"), &rank, size);
+  lua_newtable(L);
+  for (int axis = 0; status == STATUS_OK && axis < rank; axis++) {
+    lua_pushinteger(L, size[axis]);
+    lua_rawseti(L, -2, axis + 1);
+  }
+  return finish(L, status, 1);
+}
+
 static int read_netcdf(lua_State *L) {
-  const int file = check_open(L, NETCDF_TYPE)->netcdf;
+  const NetcdfFile *file = &check_open(L, NETCDF_TYPE)->netcdf;
   const char *variable = optional_text(L, 2, "a name"), *attribute = optional_text(L, 3, "a name");
   ValueKind kind = VALUE_OTHER;
   const Status status = netcdf_read(file, variable, attribute, push_tensor(L), &kind);
@@ -130,7 +147,7 @@ static int read_netcdf(lua_State *L) {
 
 // The names of the dimensions come last.
 static int write_variable(lua_State *L) {
-  const int file = check_open(L, NETCDF_TYPE)->netcdf;
+  const int file = check_open(L, NETCDF_TYPE)->netcdf.id;
   const char *name = check_text(L, 2, "a name"), *dimensions[MAX_RANK];
   const Tensor *values = check_host_tensor(L, 3), *fill = lua_isnoneornil(L, 4) ? NULL : check_host_tensor(L, 4);
   if (MAX(lua_gettop(L) - 4, 0) != values->rank)
@@ -140,7 +157,7 @@ static int write_variable(lua_State *L) {
 }
 
 static int write_attribute(lua_State *L) {
-  const int file = check_open(L, NETCDF_TYPE)->netcdf;
+  const int file = check_open(L, NETCDF_TYPE)->netcdf.id;
   return finish_true(L, netcdf_write_attribute(file, optional_text(L, 2, "a name"), check_text(L, 3, "a name"),
                                                check_host_tensor(L, 4), check_kind(L, 5)));
 }
@@ -149,6 +166,51 @@ static int convert_units(lua_State *L) {
   const Tensor *values = check_host_tensor(L, 1);
   const char *from = check_text(L, 2, "units"), *to = check_text(L, 3, "units");
   return finish(L, units_convert(values, from, to, push_tensor(L)), 1);
+}
+
+// The missing values come last.
+static int unpack(lua_State *L) {
+  const Tensor *values = check_tensor(L, 1);
+  Packing packing = {.scale = number_field(L, 2, "scale"),
+                     .offset = number_field(L, 2, "offset"),
+                     .largest = number_field(L, 2, "largest"),
+                     .filler = number_field(L, 2, "filler"),
+                     .missing_count = lua_gettop(L) - 2};
+  if (packing.missing_count > MOST_MISSING_VALUES)
+    return finish(L, FAIL(STATUS_OUTSIDE, "a variable has over %d missing values", MOST_MISSING_VALUES), 0);
+  for (int i = 0; i < packing.missing_count; i++) packing.missing[i] = check_number(L, 3 + i, "a missing value");
+  return finish_true(L, unpack_values(values, &packing));
+}
+
+static Status push_first_piece(void *L, const char *bytes, int64_t count, bool *enough) {
+  lua_pushlstring(L, bytes, count);
+  *enough = true;
+  return STATUS_OK;
+}
+
+static int first_bytes(lua_State *L) {
+  const char *path = check_text(L, 1, "a path");
+  bool broken = false;
+  lua_pushliteral(L, "");
+  const Status status = byte_stream_visit(path, push_first_piece, L, &broken);
+  lua_pushboolean(L, broken);
+  return finish(L, status, 2);
+}
+
+static int expand_gzip(lua_State *L) {
+  const char *path = check_text(L, 1, "a path");
+  char name[PATH_MAX];
+  snprintf(name, sizeof name, "%s/nephos-XXXXXX", check_text(L, 2, "a folder"));
+  const Status status = byte_stream_expand(path, name);
+  lua_pushstring(L, name);
+  return finish(L, status, 1);
+}
+
+static int zone_offset(lua_State *L) {
+  int64_t offset = 0;
+  const Status status = time_zone_offset(check_text(L, 1, "a path"), check_integer(L, 2, "a time"), &offset);
+  lua_pushinteger(L, offset);
+  return finish(L, status, 1);
 }
 
 static void define_file_type(lua_State *L, const char *type, lua_CFunction close, const luaL_Reg *methods) {
@@ -169,11 +231,13 @@ void open_data_files(lua_State *L) {
                                 {NULL, NULL}});
   define_file_type(L, NETCDF_TYPE, close_netcdf,
                    (luaL_Reg[]){{"list", list_netcdf},
+                                {"shape", shape_of_variable},
                                 {"read", read_netcdf},
                                 {"write_variable", write_variable},
                                 {"write_attribute", write_attribute},
                                 {NULL, NULL}});
   static const luaL_Reg functions[] = {
-      {"open_hdf5", open_hdf5}, {"open_netcdf", open_netcdf}, {"convert_units", convert_units}, {NULL, NULL}};
+      {"open_hdf5", open_hdf5},     {"open_netcdf", open_netcdf}, {"convert_units", convert_units}, {"unpack", unpack},
+      {"first_bytes", first_bytes}, {"expand_gzip", expand_gzip}, {"zone_offset", zone_offset},     {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

@@ -3,9 +3,10 @@
 
 #include "core/tensor.h"
 
-enum { DAY_MINUTES = 1440 };
+enum { DAY_MINUTES = 1440, DESCRIBED_HEIGHT = 10000 };
 
 // What a minute's noise-screened profile shows. Cloud is backscatter over 6e-6 m-1 sr-1 after a three-gate median.
+// A layer that was not measured, as above a short-range instrument's top, has NaN.
 enum {
   CLOUD_IN_LAYER,                  // 0 or 1, for 0-0.3, 0.3-1, 1-2, 2-4, 4-7 and 7-10 km
   CLOUD_BASE = CLOUD_IN_LAYER + 6, // metres; NaN when clear

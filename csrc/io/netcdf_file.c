@@ -1,7 +1,9 @@
 #include "io/netcdf_file.h"
 
+#include "io/classic_records.h"
 #include "nn/elementwise.h"
 
+#include <errno.h>
 #include <netcdf.h>
 #include <netcdf_meta.h>
 #include <sys/stat.h>
@@ -31,80 +33,39 @@ static Status variable_shape(int file, int id, int *rank, int64_t *size) {
   return shape_check(*rank, size) == STATUS_OK ? STATUS_OK : STATUS_OUTSIDE;
 }
 
-static int64_t padded(size_t bytes) {
-  return ceil_div((int64_t)bytes, 4) * 4;
-}
-
-static size_t type_size(int file, nc_type type) {
-  size_t size = 0;
-  nc_inq_type(file, type, NULL, &size);
-  return size;
-}
-
-// The header's share of a list of attributes, by the classic format's grammar.
-static int64_t attribute_bytes(int file, int id) {
-  int count = 0;
-  int64_t bytes = 8;
-  nc_inq_varnatts(file, id, &count);
-  for (int i = 0; i < count; i++) {
-    char name[NC_MAX_NAME + 1] = "";
-    nc_type type = NC_BYTE;
-    size_t length = 0;
-    nc_inq_attname(file, id, i, name);
-    nc_inq_att(file, id, name, &type, &length);
-    bytes += 12 + padded(strlen(name)) + padded(length * type_size(file, type));
-  }
-  return bytes;
-}
-
-// The library reads what is missing from a cut-off classic file as zeros, and says nothing.
-static Status check_classic_length(int file, const char *path) {
-  int dimensions = 0, variables = 0, record_dimension = -1, record_variables = 0;
-  TRY(checked(nc_inq(file, &dimensions, &variables, NULL, &record_dimension), "damaged header"));
-  char name[NC_MAX_NAME + 1] = "";
-  double least = 24 + (double)attribute_bytes(file, NC_GLOBAL), record_padding = 0;
-  for (int id = 0; id < dimensions; id++) {
-    nc_inq_dimname(file, id, name);
-    least += 8 + (double)padded(strlen(name));
-  }
-  for (int id = 0; id < variables; id++) {
-    int rank = 0, axes[NC_MAX_VAR_DIMS];
-    int64_t size[MAX_RANK];
-    nc_type type = NC_BYTE;
-    TRY(variable_shape(file, id, &rank, size));
-    TRY(checked(nc_inq_var(file, id, name, &type, NULL, axes, NULL), "damaged header"));
-    least += (double)(20 + padded(strlen(name)) + 4L * rank + attribute_bytes(file, id));
-    least += (double)shape_count(rank, size) * (double)type_size(file, type);
-    if (rank == 0 || axes[0] != record_dimension || size[0] == 0) continue;
-    const size_t record = shape_count(rank - 1, size + 1) * type_size(file, type);
-    record_padding += (double)(size[0] - 1) * (double)(padded(record) - (int64_t)record);
-    record_variables++;
-  }
-  if (record_variables > 1) least += record_padding;
+static Status open_to_read(const char *path, NetcdfFile *file) {
   struct stat facts;
-  if (stat(path, &facts) == 0 && (double)facts.st_size < least)
-    return FAIL(STATUS_OUTSIDE, "the netCDF file is cut off: it has %ld bytes, and its header needs %.0f",
-                (long)facts.st_size, least);
-  return STATUS_OK;
+  file->stream = fopen(path, "rbe");
+  if (!file->stream || fstat(fileno(file->stream), &facts) != 0) return FAIL(STATUS_OUTSIDE, "%s", strerror(errno));
+  TRY(classic_layout_read(file->stream, facts.st_size, &file->layout));
+  const int opened = nc_open(path, NC_NOWRITE, &file->id);
+  if (opened == NC_ENOTNC) return FAIL(STATUS_OUTSIDE, "not a netCDF file");
+  return checked(opened, "the netCDF file is damaged or cut off");
 }
 
-Status netcdf_open(const char *path, bool creating, int *file) {
+static void release_layout(const NetcdfFile *file) {
+  if (file->stream) fclose(file->stream);
+  classic_layout_release(&file->layout);
+}
+
+Status netcdf_open(const char *path, bool creating, NetcdfFile *file) {
   REQUIRE(path[0] == '/', "a netCDF path must be absolute, not '%s'", path);
-  if (creating) return checked(nc_create(path, NC_NETCDF4, file), "cannot create a netCDF file");
-  const int opened = nc_open(path, NC_NOWRITE, file);
-  if (opened == NC_ENOTNC) return FAIL(STATUS_OUTSIDE, "not a netCDF file");
-  TRY(checked(opened, "the netCDF file is damaged or cut off"));
-  int format = 0;
-  nc_inq_format(*file, &format);
-  const Status status = format == NC_FORMAT_NETCDF4 || format == NC_FORMAT_NETCDF4_CLASSIC
-                            ? STATUS_OK
-                            : check_classic_length(*file, path);
-  if (status != STATUS_OK) nc_close(*file);
+  *file = (NetcdfFile){0};
+  if (creating) return checked(nc_create(path, NC_NETCDF4, &file->id), "cannot create a netCDF file");
+  const Status status = open_to_read(path, file);
+  if (status != STATUS_OK) release_layout(file);
   return status;
 }
 
-Status netcdf_close(int file) {
-  return checked(nc_close(file), "cannot finish the file");
+Status netcdf_close(const NetcdfFile *file) {
+  release_layout(file);
+  return checked(nc_close(file->id), "cannot finish the file");
+}
+
+Status netcdf_shape(int file, const char *variable, int *rank, int64_t *size) {
+  int id = 0;
+  TRY(find_variable(file, variable, &id));
+  return variable_shape(file, id, rank, size);
 }
 
 Status netcdf_list(int file, const char *variable, NameVisitor *visit, void *context) {
@@ -130,18 +91,33 @@ static const nc_type stored_types[DTYPE_COUNT] = {
     [UINT8] = NC_UBYTE, [INT8] = NC_BYTE,   [UINT16] = NC_USHORT, [INT16] = NC_SHORT,
     [INT32] = NC_INT,   [INT64] = NC_INT64, [FLOAT32] = NC_FLOAT, [FLOAT64] = NC_DOUBLE};
 
-static Status read_text_attribute(int file, int id, const char *name, nc_type type, int64_t length, Tensor *out) {
+// Characters give a string for each row of `width`. A NULL `attribute` reads the variable.
+static Status read_text(int file, int id, const char *attribute, nc_type type, int64_t count, int64_t width,
+                        Tensor *out) {
   TEMPORARY(buffer);
-  TRY(tensor_create(&buffer, host_device(), UINT8, SIZES(length + 1, type == NC_CHAR ? 1 : sizeof(char *))));
+  TRY(tensor_create(&buffer, host_device(), UINT8, SIZES(count + 1, type == NC_CHAR ? 1 : sizeof(char *))));
   memset(buffer.data, 0, tensor_count(&buffer));
-  TRY(checked(nc_get_att(file, id, name, buffer.data), name));
-  if (type == NC_CHAR) return value_from_strings((char *[]){buffer.data}, 1, out);
-  const Status status = value_from_strings(buffer.data, length, out);
-  nc_free_string(length, buffer.data);
+  TRY(checked(attribute ? nc_get_att(file, id, attribute, buffer.data) : nc_get_var(file, id, buffer.data),
+              "damaged text"));
+  if (type == NC_CHAR) return value_from_rows(buffer.data, width ? count / width : 1, width, out);
+  const Status status = value_from_strings(buffer.data, count, out);
+  nc_free_string(count, buffer.data);
   return status;
 }
 
-Status netcdf_read(int file, const char *variable, const char *attribute, Tensor *out, ValueKind *kind) {
+static Status read_numbers(const NetcdfFile *file, int id, const char *name, const Tensor *out) {
+  const ClassicLayout *layout = &file->layout;
+  const ClassicVariable *variable = id < layout->variable_count ? &layout->variables[id] : NULL;
+  // The sizes differ if an instrument added a record between the two readings of the header.
+  if (variable && variable->has_records &&
+      layout->records * variable->bytes == tensor_count(out) * (int64_t)dtype_size(out->dtype))
+    return classic_records_read(fileno(file->stream), layout, variable, out->data);
+  return checked(nc_get_var(file->id, id, out->data), name);
+}
+
+Status netcdf_read(const NetcdfFile *source, const char *variable, const char *attribute, Tensor *out,
+                   ValueKind *kind) {
+  const int file = source->id;
   int id = 0, rank = 0;
   int64_t size[MAX_RANK] = {0};
   nc_type type = NC_NAT;
@@ -157,14 +133,15 @@ Status netcdf_read(int file, const char *variable, const char *attribute, Tensor
     TRY(checked(nc_inq_vartype(file, id, &type), name));
     TRY(variable_shape(file, id, &rank, size));
   }
-  if (shape_count(rank, size) > most_values)
+  const int64_t count = shape_count(rank, size);
+  if (count > most_values)
     return FAIL(STATUS_OUTSIDE, "%s is %s, over the limit of 2^31 values", name, shape_text(rank, size).text);
-  *kind = type == NC_CHAR || rank == 0 ? VALUE_STRING : VALUE_STRINGS;
-  if (attribute && (type == NC_CHAR || type == NC_STRING))
-    return read_text_attribute(file, id, name, type, size[0], out);
+  *kind = rank > (type == NC_CHAR) ? VALUE_STRINGS : VALUE_STRING;
+  if (type == NC_CHAR || type == NC_STRING)
+    return read_text(file, id, attribute, type, count, rank ? size[rank - 1] : 1, out);
 
   DType dtype = UINT8;
-  while (dtype < DTYPE_COUNT && stored_types[dtype] != type) dtype++;
+  while (dtype < DTYPE_COUNT && (stored_types[dtype] != type || type == NC_NAT)) dtype++;
   const bool widened = type == NC_UINT || type == NC_UINT64;
   *kind = dtype < DTYPE_COUNT || widened ? VALUE_NUMBERS : VALUE_OTHER;
   if (*kind == VALUE_OTHER) return STATUS_OK;
@@ -172,7 +149,7 @@ Status netcdf_read(int file, const char *variable, const char *attribute, Tensor
   if (widened)
     return checked(attribute ? nc_get_att_double(file, id, name, out->data) : nc_get_var_double(file, id, out->data),
                    name);
-  return checked(attribute ? nc_get_att(file, id, name, out->data) : nc_get_var(file, id, out->data), name);
+  return attribute ? checked(nc_get_att(file, id, name, out->data), name) : read_numbers(source, id, name, out);
 }
 
 static DType storable(DType dtype) {

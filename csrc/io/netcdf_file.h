@@ -1,18 +1,27 @@
 // The root group of a netCDF file, as tensors and text. Messages give the cause, and callers add the file's name.
 #pragma once
 
+#include "io/classic_layout.h"
 #include "io/value.h"
 
+typedef struct {
+  int id; // the library's, which the functions that take an int want
+  FILE *stream;
+  ClassicLayout layout;
+} NetcdfFile;
+
 // `path` must be absolute: the library would take other text for a URL. A cut-off file is refused.
-Status netcdf_open(const char *path, bool creating, int *file);
-Status netcdf_close(int file);
+Status netcdf_open(const char *path, bool creating, NetcdfFile *file);
+Status netcdf_close(const NetcdfFile *file);
+
+Status netcdf_shape(int file, const char *variable, int *rank, int64_t *size);
 
 // Visits the "dimension" names of a variable in order, and its "attribute" names. With no variable, visits the file's
 // "variable" and "attribute" names.
 Status netcdf_list(int file, const char *variable, NameVisitor *visit, void *context);
 
 // Reads a variable's stored values or, when `attribute` is not NULL, an attribute of it or of the file.
-Status netcdf_read(int file, const char *variable, const char *attribute, Tensor *out, ValueKind *kind);
+Status netcdf_read(const NetcdfFile *source, const char *variable, const char *attribute, Tensor *out, ValueKind *kind);
 
 // Defines and writes a compressed variable, and any of its dimensions that are new.
 Status netcdf_write_variable(int file, const char *name, const char *const *dimensions, const Tensor *values,

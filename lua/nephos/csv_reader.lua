@@ -1,6 +1,7 @@
 -- Tables as people save them: any usual separator, quoted cells, titles above the header, units in it or under it,
 -- empty rows and decimal commas. Everything here raises outside failures.
 local check = require "nephos.check"
+local encoding = require "nephos.encoding"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
 
@@ -12,6 +13,9 @@ local SEPARATORS = {"\t", ";", ",", "|", " "}
 ---@class nephos.CsvColumn
 ---@field names string[] what a header may call it, in lower case and with spaces between words
 ---@field optional? boolean
+---@field unless? string another column, whose presence makes this one optional
+---@field text? boolean it has no unit, so only a remark in brackets may follow its name
+---@field ungrouped? boolean its numbers are never thousands, so any mark in them is the decimal one
 
 ---@class nephos.CsvRow
 ---@field line integer
@@ -20,6 +24,8 @@ local SEPARATORS = {"\t", ";", ",", "|", " "}
 ---@class nephos.CsvTable
 ---@field units table<string, string> for each column found: what follows its name, in lower case and without spaces
 ---@field rows nephos.CsvRow[]
+---@field ignored string[] the other headings
+---@field package columns table<string, nephos.CsvColumn>
 ---@field package decimal_mark? string nil if the file does not show it
 local Table = {}
 Table.__index = Table
@@ -76,12 +82,11 @@ end
 ---@return string? column the one with the longest name that starts the heading
 ---@return string unit
 local function column_of(heading, columns)
-  local words, best, length = words_of(heading), nil, 0
+  local words, bare, best, length = words_of(heading), words_of(heading:match("^[^(%[]*")), nil, 0
   for column, spec in pairs(columns) do
     for _, name in ipairs(spec.names) do
-      if #name > length and words:sub(1, #name) == name and not words:find("^%w", #name + 1) then
-        best, length = column, #name
-      end
+      local starts = words:sub(1, #name) == name and not words:find("^%w", #name + 1)
+      if #name > length and starts and (bare == name or not spec.text) then best, length = column, #name end
     end
   end
   return best, (words:sub(length + 1):gsub("^[ /]+", ""):gsub("^in ", ""):gsub(" ", ""))
@@ -93,12 +98,14 @@ end
 ---@field missing string[]
 ---@field repeated? string
 ---@field cells string[]
+---@field ignored string[]
+---@field named integer how many of its cells name a column
 
 ---@param cells string[]
 ---@param columns table<string, nephos.CsvColumn>
 ---@return nephos.CsvHeader
 local function as_header(cells, columns)
-  local header = {places = {}, units = {}, missing = {}, cells = cells}
+  local header = {places = {}, units = {}, missing = {}, cells = cells, ignored = {}, named = 0}
   for place, cell in ipairs(cells) do
     local column, unit = column_of(cell, columns)
     if column then
@@ -106,15 +113,21 @@ local function as_header(cells, columns)
       header.repeated = earlier and ("both '%s' and '%s' are %s"):format(cells[earlier], cell, column)
         or header.repeated
       header.places[column], header.units[column] = place, unit
+      header.named = header.named + (earlier and 0 or 1)
+    elseif cell ~= "" then
+      table.insert(header.ignored, cell)
     end
   end
   for _, column in ipairs(check.sorted_keys(columns)) do
-    if not (header.places[column] or columns[column].optional) then table.insert(header.missing, column) end
+    local spec = columns[column]
+    if not (header.places[column] or spec.optional or header.places[spec.unless]) then
+      table.insert(header.missing, column)
+    end
   end
   return header
 end
 
----A title may name the columns too, so the header is the last row that does.
+---A title may name columns too, so the header is the last of the rows that name the most.
 ---@param text string
 ---@param columns table<string, nephos.CsvColumn>
 ---@return nephos.CsvHeader
@@ -122,16 +135,21 @@ end
 ---@return integer line
 local function find_header(text, columns)
   local nearest = as_header({}, columns)
+  local found, found_separator, found_line = nil, "", 0
   for _, separator in ipairs(SEPARATORS) do
-    local found, found_line = nil, 0
+    -- Blanks also part the words of a heading, so they count only where nothing else will do.
+    if found and separator == " " and found.named > 1 then break end
     for line, cells in rows_of(separator == " " and text:gsub("\t", " ") or text, separator) do
       if line > LAST_HEADER_ROW then break end
       local header = as_header(cells, columns)
-      if #header.missing == 0 then found, found_line = header, line end
+      local ties = found and header.named == found.named and separator == found_separator
+      if #header.missing == 0 and (not found or ties or header.named > found.named) then
+        found, found_separator, found_line = header, separator, line
+      end
       if #header.missing < #nearest.missing then nearest = header end
     end
-    if found then return found, separator, found_line end
   end
+  if found then return found, found_separator, found_line end
   failure.raise("no header names the column%s %s", #nearest.missing > 1 and "s" or "",
     table.concat(nearest.missing, ", "))
   return nearest, "", 0
@@ -151,14 +169,16 @@ end
 
 ---@param rows nephos.CsvRow[]
 ---@param separator string
+---@param columns table<string, nephos.CsvColumn>
 ---@return string?
-local function find_decimal_mark(rows, separator)
+local function find_decimal_mark(rows, separator, columns)
   local seen = {}
   for _, row in ipairs(rows) do
-    for _, cell in pairs(row.cells) do
+    for column, cell in pairs(row.cells) do
       local digits = compact(cell)
       local mark = digits:match("^[+-]?[%d.,]*([.,])%d+%f[%D][%deE+-]*$")
-      if mark and not could_group(digits) and select(2, digits:gsub("%" .. mark, "")) == 1 then seen[mark] = true end
+      local is_decimal = mark and not columns[column].text and (columns[column].ungrouped or not could_group(digits))
+      if is_decimal and select(2, digits:gsub("%" .. mark, "")) == 1 then seen[mark] = true end
     end
   end
   if seen["."] ~= seen[","] then return seen["."] and "." or "," end
@@ -170,8 +190,9 @@ end
 local function read_text(path)
   local text = files.read(path, LARGEST_FILE + 1)
   if #text > LARGEST_FILE then failure.raise("a table may have at most %d MB", LARGEST_FILE >> 20) end
-  if text:find("\0", 1, true) then failure.raise("this is UTF-16 or not text at all; save it as CSV in UTF-8") end
-  return (text:gsub("^\u{FEFF}", ""):gsub("\r\n?", "\n"):gsub("\u{A0}", " "):gsub("\u{202F}", " "):gsub("\26$", ""))
+  text = encoding.to_utf8(text)
+  if text:find("\0", 1, true) then failure.raise("this is a workbook or not text at all; save it as CSV") end
+  return (text:gsub("\r\n?", "\n"):gsub("\u{A0}", " "):gsub("\u{202F}", " "):gsub("\26$", ""))
 end
 
 ---Reads the columns asked for, and ignores the others.
@@ -194,7 +215,8 @@ function csv_reader.read(path, columns)
       rows[#rows + 1] = next(row.cells) and row or nil
     end
   end
-  return setmetatable({units = header.units, rows = rows, decimal_mark = find_decimal_mark(rows, separator)}, Table)
+  return setmetatable({units = header.units, rows = rows, ignored = header.ignored, columns = columns,
+    decimal_mark = find_decimal_mark(rows, separator, columns)}, Table)
 end
 
 ---For a table of numbers: if no cell of the first row starts like one, that row holds the units.
@@ -216,12 +238,13 @@ function Table:number(row, column)
   local cell = row.cells[column]
   if not cell then return nil end
   local digits = compact(cell):gsub(" *%%$", "")
-  if could_group(digits) and not self.decimal_mark then
+  local may_group = not self.columns[column].ungrouped
+  if may_group and could_group(digits) and not self.decimal_mark then
     failure.raise("line %d: the %s %s could be a fraction or thousands; write it without grouping, or with another "
       .. "count of decimals", row.line, column, cell)
   end
   local grouping = self.decimal_mark == "," and "." or self.decimal_mark and ","
-  if grouping then digits = digits:gsub("%f[%" .. grouping .. "].(%d%d%d)%f[%D]", "%1") end
+  if grouping and may_group then digits = digits:gsub("%f[%" .. grouping .. "].(%d%d%d)%f[%D]", "%1") end
   local value = not digits:find("[xX]") and tonumber((digits:gsub(",", ".")))
   if not value or value - value ~= 0 then
     failure.raise("line %d: the %s '%s' is not a number", row.line, column, cell:sub(1, 40))

@@ -15,6 +15,7 @@ local unwrap = failure.unwrap
 ---@field attributes table<string, any>
 ---@field package handle nephos.native.File
 ---@field package names table<string, boolean>
+---@field package most_values number
 local File = {}
 File.__index = File
 
@@ -36,17 +37,28 @@ local function describe(handle, variable)
   return attributes, others
 end
 
+---A gzipped file is expanded into a temporary one, which has no name once it is open.
 ---@param path string
+---@return nephos.native.File
+local function open_handle(path)
+  local gzipped = files.read(path, 2) == "\31\139"
+  local expanded = gzipped and unwrap(native.expand_gzip(path, os.getenv("TMPDIR") or "/tmp"))
+  local _ <close> = expanded and setmetatable({}, {__close = function() os.remove(expanded) end})
+  return (unwrap(native.open_netcdf(unwrap(native.real_path(expanded or path)))))
+end
+
+---@param path string
+---@param options? {most_values?: integer} a variable with more is refused, before any of it is read
 ---@return nephos.NetcdfFile? file to be closed, best by `<close>`
 ---@return string? message
-function netcdf.open(path)
+function netcdf.open(path, options)
+  local most_values = check.options(options, {most_values = math.huge}).most_values
   return failure.catch_for(check.type(path, "string", "a path"), function()
-    files.expect_file(path)
-    local handle = unwrap(native.open_netcdf(unwrap(native.real_path(path))))
+    local handle = open_handle(path)
     local attributes, variables = describe(handle)
     local names = {}
     for _, name in ipairs(variables) do names[name] = true end
-    return setmetatable({handle = handle, attributes = attributes, names = names}, File)
+    return setmetatable({handle = handle, attributes = attributes, names = names, most_values = most_values}, File)
   end)
 end
 
@@ -70,40 +82,84 @@ function File:describe(name)
   return describe(self.handle, name)
 end
 
+---@param name string
+---@return integer[] sizes
+---@return integer count of values
+function File:shape(name)
+  if not self:has(name) then failure.raise("it has no variable %s", name) end
+  local sizes, count = unwrap(self.handle:shape(name)), 1
+  for _, size in ipairs(sizes) do count = count * size end
+  return sizes, count
+end
+
+---@param self nephos.NetcdfFile
+---@param name string
+---@return nephos.Tensor values
+---@return string kind
+local function read_stored(self, name)
+  local sizes, count = self:shape(name)
+  if count > self.most_values then
+    failure.raise("%s claims %s values, over the limit of %d for this file", name, table.concat(sizes, " x "),
+      self.most_values)
+  end
+  return unwrap(self.handle:read(name)) ---@diagnostic disable-line: missing-return-value
+end
+
+---A variable of strings, or of characters with a string along its last dimension.
+---@param name string
+---@return string[]? strings nil if it holds something else
+function File:read_text(name)
+  local _ <close> = native.scope()
+  local values, kind = read_stored(self, name)
+  return (kind == "string" or kind == "strings") and stored_value.decode(values, "strings", true) or nil
+end
+
 -- What the library leaves in places that were never written.
 local DEFAULT_FILLS = {float32 = 9.969209968386869e36, float64 = 9.969209968386869e36, int16 = -32767, uint16 = 65535,
   int32 = -2147483647, int64 = -9223372036854775806}
+
+---@param attributes table<string, any>
+---@param dtype nephos.DType
+---@return number[] values rounded as the variable's own are
+local function missing_values(attributes, dtype)
+  local stated, missing = attributes.missing_value, {tonumber(attributes._FillValue or DEFAULT_FILLS[dtype] or "")}
+  for _, value in ipairs(type(stated) == "table" and stated or {stated}) do
+    missing[#missing + 1] = tonumber(value) ~= missing[1] and tonumber(value) or nil
+  end
+  return dtype == "float32" and native.from_table(missing, dtype):totable() or missing
+end
 
 ---@class nephos.NetcdfReadOptions
 ---@field dtype? "float32"|"float64" float64
 ---@field units? string convert to these from the variable's own; "seconds since 1970-01-01" gives Unix times
 ---@field dimensions? string[] the order in which they are wanted
+---@field factor? number multiply by this while unpacking
+---@field largest? number a greater magnitude, after `factor`, counts as missing
+---@field missing? number what stands for a missing value, in place of NaN
 
 ---A variable's values, unpacked by its scale and offset, with NaN for what is missing.
 ---@param name string
 ---@param options? nephos.NetcdfReadOptions
 ---@return nephos.Tensor
 function File:read(name, options)
-  local settings = check.options(options, {dtype = "float64", units = false, dimensions = false})
+  local settings = check.options(options,
+    {dtype = "float64", units = false, dimensions = false, factor = 1, largest = math.huge, missing = 0 / 0})
   local scope <close> = native.scope()
   local attributes, dimensions = self:describe(name)
-  local stored, kind = unwrap(self.handle:read(name))
+  local stored, kind = read_stored(self, name)
   if kind ~= "numbers" then failure.raise("%s does not hold numbers", name) end
 
-  local function number(attribute, default)
+  local function factored(attribute, default)
     local value = attributes[attribute] or default
     if type(value) ~= "number" then failure.raise("the %s of %s is not a number", attribute, name) end
-    return value
+    return value * settings.factor
   end
-  local values = stored:to(settings.dtype)
-  local missing = type(attributes.missing_value) == "table" and attributes.missing_value or {attributes.missing_value}
-  missing[#missing + 1] = attributes._FillValue or DEFAULT_FILLS[stored:dtype()]
-  for _, value in ipairs(missing) do
-    local absent = type(value) == "number" and stored:eq(value)
-    if absent and absent:any():item() then values = values:masked_fill(absent, 0 / 0) end
-  end
-  if attributes.scale_factor then values = values * number("scale_factor") end
-  if attributes.add_offset then values = values + number("add_offset") end
+  -- Missing values are told in a type that holds them exactly.
+  local dtype = stored:dtype()
+  local values = stored:to((dtype == "int32" or dtype:find("64")) and "float64" or settings.dtype)
+  unwrap(native.unpack(values, {scale = factored("scale_factor", 1), offset = factored("add_offset", 0),
+    largest = settings.largest, filler = settings.missing}, table.unpack(missing_values(attributes, dtype))))
+  values = values:to(settings.dtype)
   if settings.units then
     if type(attributes.units) ~= "string" then failure.raise("%s has no units", name) end
     values = netcdf.convert_units(values, attributes.units, settings.units):to(settings.dtype)

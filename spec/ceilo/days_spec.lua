@@ -1,75 +1,22 @@
-local archive = require "nephos.ceilo.archive"
 local chm15k = require "spec.support.classic_netcdf"
-local cut = require "nephos.ceilo.cut"
-local files = require "nephos.files"
 local grid = require "nephos.ceilo.grid"
+local messages = require "spec.support.messages"
 local nephos = require "nephos"
-local options = require "nephos.ceilo.options"
-local support = require "spec.support"
+local products = require "spec.support.products"
 
-local MIDNIGHT, LIMITS = 1719792000, {1e-7, 1e-4} -- 2024-07-01
-local PALETTE = grid.palette(options.specs.colours.default)
-
-local function stamps(first_minute, last_minute, step)
-  return nephos.range(MIDNIGHT + 60 * (first_minute - 1) + step, MIDNIGHT + 60 * last_minute, step):totable()
-end
-
-local function code(beta)
-  return 1 + math.floor(254 * math.log(beta / 1e-7) / math.log(1e3) + 0.5)
-end
+local MIDNIGHT, code, outline, stamps = products.MIDNIGHT, products.code, products.outline, products.stamps
 
 local function days_of(contents)
-  local folder, days = support.folder(), {}
-  for name, content in pairs(contents) do support.write(("%s/%s.nc"):format(folder, name), chm15k(content)) end
-  archive.scan(files.find{folder}, {}, true):each_day(LIMITS, "", function(day)
-    local kept = {facts = day.facts, windows = cut(day, PALETTE)}
-    for _, part in ipairs{"picture", "screened", "descriptors", "measured"} do
-      kept[part] = require("nephos.native").unscope(day[part]:clone())
-    end
-    days[#days + 1] = kept
-  end)
-  return days
+  local written = {}
+  for name, content in pairs(contents) do written[name] = chm15k(content) end
+  return products.days(written)
 end
 
-describe("reading", function()
-  it("meets an independent decoder's values for real CHM15k and E-PROFILE L2 files", function()
-    local folder, count = support.data("ceilometer") or pending("no test data"), 0
-    for line in io.lines(folder .. "/EXPECTED.tsv") do
-      local name, profiles, gates, first_time, top, sum = line:match("^(%S+)\t(%S+)\t(%S+)\t(%S+)\t(%S+)\t(%S+)")
-      if name:find("^chm15k/") or name:find("^eprofile_l2/") then
-        local file = assert(nephos.ceilo.read(folder .. "/" .. name))
-        assert.same({tonumber(profiles), tonumber(gates)}, file.beta:shape(), name)
-        assert.equal(first_time, grid.iso_time(math.floor(file.time[1]:item() + 0.5)), name)
-        assert.near(tonumber(top), file.height[-1]:item(), 1, name)
-        assert.near(1, file.beta[1][file.beta[1]:isfinite()]:abs():sum():item() / tonumber(sum), 0.005, name)
-        count = count + 1
-      end
-    end
-    assert.is_true(count > 20)
-    local file = assert(nephos.ceilo.read(folder .. "/eprofile_l2/L2_0-20000-0-06610_A20260225.nc"))
-    assert.same({"0-20000-0-06610-A", 300}, {file.station, (file.time - file.start):max():item()})
-  end)
-
-  it("orders profiles, drops repeats and bad times, calibrates, and corrects for tilt", function()
-    local path = support.write(support.folder() .. "/a",
-      chm15k{zenith = 60, times = {MIDNIGHT + 60, MIDNIGHT + 30, MIDNIGHT + 60, -2e9},
-      beta = function(time) return (time - MIDNIGHT) * 1e-7 end})
-    local file = assert(nephos.ceilo.read(path))
-    assert.same({"Here-CHM1", {30, 60}, {0, 30}},
-      {file.station, (file.time - MIDNIGHT):totable(), (file.start - MIDNIGHT):totable()})
-    support.assert_close({3e-6, 6e-6}, file.beta:select(2, 1), 1e-6)
-    assert.near(700 * 15 / 2, file.height[-1]:item(), 1e-6)
-  end)
-
-  it("refuses files whose values it would get wrong", function()
-    local path = support.folder() .. "/a.nc"
-    support.assert_fails("firmware before 0.702",
-      nephos.ceilo.read(support.write(path, chm15k{times = {MIDNIGHT}, firmware = "0.559"})))
-    support.assert_fails("no profile with a valid time", nephos.ceilo.read(support.write(path, chm15k{times = {}})))
-    assert(nephos.netcdf.write(path, {variables = {x = {values = 1}}}))
-    support.assert_fails("neither E-PROFILE L2 nor from a CHM15k", nephos.ceilo.read(path))
-  end)
-end)
+local function joined(...)
+  local all = {}
+  for _, list in ipairs{...} do table.move(list, 1, #list, #all + 1, all) end
+  return all
+end
 
 describe("a day", function()
   it("is filled over the interval that each profile averages, so midnight starts no new one", function()
@@ -130,5 +77,93 @@ describe("a day", function()
     for i = 2, #day.windows - 1 do
       assert.is_true(math.abs(day.windows[i][1] - 61) <= 6 and math.abs(day.windows[i][2] - 120) <= 6)
     end
+  end)
+
+  it("is not made by an average that only reaches into it", function()
+    local times = nephos.range(MIDNIGHT, MIDNIGHT + 600, 60):totable()
+    assert.same({"Here-CHM1 0 10"}, outline(days_of{{times = times, gates = 10}}))
+  end)
+
+  it("is the same however its profiles are divided among files, repeated and ordered", function()
+    local stream = nephos.random.stream(3)
+    local times = joined(stamps(-5, 20, 120), stamps(41, 70, 120))
+    local function message(time) return messages.cl{counts = time // 120 % 7 * 100} end
+    local whole = products.days{a = messages.log(times, message)}
+    assert.same({"site-CL31 -1 6", "site-CL31 0 50"}, outline(whole))
+    for _, count in ipairs{2, 5, 60} do
+      local shares, contents = {}, {}
+      for i, time in ipairs(times) do
+        for _ = 1, stream:integer(1, 2) do
+          local file = (i + stream:integer(0, 1)) * count // #times
+          shares[file] = shares[file] or {}
+          table.insert(shares[file], stream:integer(1, #shares[file] + 1), time)
+        end
+      end
+      for file, own in pairs(shares) do contents[("%d-%d"):format(stream:integer(1, 99), file)] = messages.log(own, message) end
+      assert.is_true(products.days(contents)[2].picture:equal(whole[2].picture), count)
+    end
+  end)
+
+  it("takes a repeated time by the files' content, not their names, and prefers a measurement to a blank", function()
+    local function file(value) return {times = stamps(1, 5, 60), gates = 10, beta = function() return value end} end
+    assert.is_true(days_of{file(1e-6), file(1e-5)}[1].picture:equal(days_of{file(1e-5), file(1e-6)}[1].picture))
+    local blank = file(0 / 0)
+    blank.times = stamps(1, 6, 60)
+    assert.same({"Here-CHM1 0 5"}, outline(days_of{blank, file(1e-6)}))
+  end)
+
+  it("comes from one product: the best that covers half as much as the fullest, and has values", function()
+    local function chosen(l2_minutes, l2_value)
+      local days, summary = products.days{raw = chm15k{times = stamps(1, 60, 60), serial = "CHM123456", gates = 10},
+        l1 = products.eprofile{level = 1, times = stamps(1, 20, 60), value = 9e5},
+        l2 = products.eprofile{times = stamps(1, l2_minutes, 300), value = l2_value, serial = "CHM123456"}}
+      assert.same({1, 1, "0-20000-0-06735-A"}, {#days, summary.overlapping_days, days[1].facts.station})
+      return {days[1].facts.product, days[1].facts.minutes, days[1].picture:max():item()}
+    end
+    assert.same({"E-PROFILE L2", 30, code(1e-5)}, chosen(30, 10))
+    assert.same({"CHM15k", 60, code(1e-6)}, chosen(25, 10))
+    assert.same({"CHM15k", 60, code(1e-6)}, chosen(60, 0 / 0))
+  end)
+
+  it("ends its slices where the instrument's reach changes, and says nothing of the air above it", function()
+    local day = days_of{{times = stamps(1, 60, 300), gates = 700}, {times = stamps(61, 120, 300), gates = 300}}[1]
+    assert.same({{1, 60}, {61, 120}}, day.windows)
+    assert.same({false, false, false, false, true, true}, day.descriptors[90]:slice(1, 1, 6):isnan():totable())
+  end)
+end)
+
+describe("a picture", function()
+  it("shows pure noise as measured, and an outage as not", function()
+    local stream = nephos.random.stream(2)
+    local day = days_of{{times = joined(stamps(1, 10, 60), stamps(21, 30, 60)), gates = 700, beta = function(time)
+      return time <= MIDNIGHT + 300 and -math.abs(stream:normal()) * 1e-6 or stream:normal() * 1e-8
+    end}}[1]
+    for _, part in ipairs{"picture", "screened"} do
+      assert.same({1, 1, 0, 1}, day[part]:gather(2, {3, 8, 15, 25}):max(1):totable())
+      assert.same({1, 1, 0, 1}, day[part]:gather(2, {3, 8, 15, 25}):min(1):totable())
+    end
+  end)
+
+  it("has each profile at its clock time and every gap blank, at any step", function()
+    for _, step in ipairs{2, 15, 30, 60, 120, 300, 600} do
+      local times = joined(stamps(61, 100, step), stamps(111, 150, step), stamps(401, 420, step), stamps(1421, 1440, step))
+      local day = products.days{a = messages.log(times, messages.cl{gates = 2})}[1]
+      assert.same(joined(nephos.range(61, 100):totable(), nephos.range(111, 150):totable(),
+        nephos.range(401, 420):totable(), nephos.range(1421, 1440):totable()), day.measured:nonzero():totable(), step)
+    end
+  end)
+
+  it("follows a step that changes within a file, but does not stretch lone profiles over an outage", function()
+    local times = joined(stamps(1, 30, 15), stamps(31, 60, 120), stamps(61, 180, 1200))
+    assert.same({"site-CL31 0 66"}, outline(products.days{a = messages.log(times, messages.cl{gates = 2})}))
+  end)
+
+  it("has pixels whose edges are whole minutes and multiples of 60 m", function()
+    local day = products.days{a = messages.log(stamps(1, 5, 30), function(time)
+      local lit = time > MIDNIGHT + 120 and time <= MIDNIGHT + 180
+      return messages.cl{counts = function(gate) return lit and gate > 12 and gate <= 18 and 1000 or 0 end}
+    end)}[1]
+    assert.same({(grid.PICTURE_ROWS - 3) * grid.MINUTES + 3}, day.picture:gt(1):nonzero():totable())
+    assert.equal(code(1e-5), day.picture:max():item())
   end)
 end)

@@ -68,7 +68,7 @@ describe("a run", function()
     support.write(days .. "/short.nc", minutes(25))
     local summary = assert(ceilo.run(days, options(days .. "/out", {epochs = 1, batch = 4096})))
     assert.same({15, 2, 1, 12}, {summary.files, summary.skipped_files, summary.short_days, summary.days})
-    assert.matches("cut.nc: .*cut off.*notes.txt: not a netCDF file", table.concat(summary.skipped))
+    assert.matches("cut.nc: .*cut off.*notes.txt: it is not a netCDF file", table.concat(summary.skipped))
     assert.equal(summary.slices, summary.batch)
   end)
 

@@ -56,7 +56,7 @@ describe("a sounding", function()
     ["line 2 is the ground, and needs a humidity"] = HEADER .. "0,24,\n3000,0,20\n",
     ["line 3 is the top, and needs a temperature"] = HEADER .. "0,24,70\n3000,,20\n",
     ["two or more rows"] = HEADER,
-    ["save it as CSV in UTF-8"] = "\255\254h\0e\0",
+    ["save it as CSV"] = "PK\3\4\0",
   } do
     it("is refused with: " .. cause, function() support.assert_fails(cause, read(text)) end)
   end

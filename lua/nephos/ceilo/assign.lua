@@ -3,7 +3,7 @@ local archive = require "nephos.ceilo.archive"
 local assignments = require "nephos.ceilo.assignments"
 local block = require "nephos.ceilo.block"
 local check = require "nephos.check"
-local files = require "nephos.files"
+local input_files = require "nephos.ceilo.input_files"
 local options = require "nephos.ceilo.options"
 local overwrite = require "nephos.overwrite"
 local run_folder = require "nephos.ceilo.run_folder"
@@ -25,13 +25,13 @@ return function(folder, inputs, given)
   local summary
   local written = assignments.write(model, {csv = resolved.output, features = resolved.features}, function(add)
     if #paths == 1 and store.is_index(paths[1]) then
+      check.that(not resolved.stations, "stored slices keep their own stations; give the instrument's files")
       local data = model:open_store(paths[1])
       summary = data.summary
       model:assign_store(data, {}, resolved.quiet, add)
     else
-      local found, problems = files.find(paths, folder)
-      summary = block.from_archive(archive.scan(found, problems, resolved.quiet), paths, model.settings,
-        function(days) add(model:assign(days)) end)
+      local source = archive.scan(input_files.find(paths, resolved.stations, folder), resolved.quiet)
+      summary = block.from_archive(source, model.settings, function(days) add(model:assign(days)) end)
     end
   end)
   summary.clusters, summary.clusters_used = model.settings.clusters, written.clusters_used

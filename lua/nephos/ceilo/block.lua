@@ -41,10 +41,7 @@ function block.slices(from, rows)
   return slices
 end
 
----@class nephos.SliceSummary
----@field files integer
----@field skipped_files integer
----@field skipped? string[] why
+---@class nephos.SliceSummary: nephos.ArchiveSummary
 ---@field stations integer
 ---@field days integer
 ---@field short_days integer with under 30 minutes of data, which give no slices
@@ -52,11 +49,10 @@ end
 
 ---Slices every day of an archive, and hands them over a block at a time. Raises a failure if there are none.
 ---@param archive nephos.Archive
----@param inputs string[] for messages
 ---@param settings nephos.SliceSettings
 ---@param visit fun(block: nephos.Block) the block's tensors are reused afterwards
 ---@return nephos.SliceSummary
-function block.from_archive(archive, inputs, settings, visit)
+function block.from_archive(archive, settings, visit)
   local _ <close> = native.scope()
   local palette, summary = grid.palette(settings.colours), {stations = 0, days = 0, short_days = 0, slices = 0}
   local stacks, days, windows, last_station = {}, {}, {}, nil
@@ -87,15 +83,14 @@ function block.from_archive(archive, inputs, settings, visit)
     if #days == DAYS_A_BLOCK then hand_over() end
   end)
   if #days > 0 then hand_over() end
+  for _, stack in pairs(stacks) do stack:release() end
 
-  if summary.days == 0 and summary.short_days == 0 then archive:refuse(inputs) end
+  if summary.days == 0 and summary.short_days == 0 then archive:refuse() end
   if summary.days == 0 then
     failure.raise("no day has %d minutes of data, so there are no slices (days with less: %d); give more files",
       block.FEWEST_MINUTES, summary.short_days)
   end
-  summary.files, summary.skipped_files = archive.file_count, #archive.skipped
-  summary.skipped = archive.skipped[1] and archive.skipped
-  return summary
+  return archive:summarise(summary)
 end
 
 return block

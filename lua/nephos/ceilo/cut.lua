@@ -8,14 +8,24 @@ local SEGMENTATION = {scale = 1500, sigma = 2, min_size = 200}
 -- A shorter outage is closed up for segmenting. A longer one ends every slice, or it would be segmented as weather.
 local LONGEST_BRIDGED_GAP = 15
 
----@param measured nephos.Tensor
----@return integer[][] stretches the measured minutes between long gaps
-local function stretches_of(measured)
-  local stretches, previous = {}, -math.huge
-  for _, minute in ipairs(measured:nonzero():totable()) do
-    if minute - previous > LONGEST_BRIDGED_GAP + 1 then stretches[#stretches + 1] = {} end
-    table.insert(stretches[#stretches], minute)
-    previous = minute
+-- So does a change of the instrument's reach by more rows than this, if it lasts as long.
+local LARGEST_STEP_OF_REACH = 5
+
+---@param day nephos.Day
+---@return integer[][] stretches the measured minutes between long gaps and changes of reach
+local function stretches_of(day)
+  local tops = day.picture:minimum(1):argmax(1):totable()
+  local stretches, previous, top, departed = {}, -math.huge, 0, 0
+  for _, minute in ipairs(day.measured:nonzero():totable()) do
+    if minute - previous > LONGEST_BRIDGED_GAP + 1 then stretches[#stretches + 1], top = {}, tops[minute] end
+    local minutes = stretches[#stretches]
+    minutes[#minutes + 1], previous = minute, minute
+    departed = math.abs(tops[minute] - top) > LARGEST_STEP_OF_REACH and departed + 1 or 0
+    if departed > LONGEST_BRIDGED_GAP and #minutes - departed > LONGEST_BRIDGED_GAP then
+      stretches[#stretches + 1] = table.move(minutes, #minutes - departed + 1, #minutes, 1, {})
+      for _ = 1, departed do table.remove(minutes) end
+    end
+    if departed > LONGEST_BRIDGED_GAP then top, departed = tops[minute], 0 end
   end
   return stretches
 end
@@ -26,10 +36,11 @@ end
 return function(day, palette)
   local _ <close> = native.scope()
   local windows, seen = {}, {}
-  for _, minutes in ipairs(stretches_of(day.measured)) do
+  for _, minutes in ipairs(stretches_of(day)) do
     local codes = #minutes == grid.MINUTES and day.picture or day.picture:gather(2, minutes)
     -- Rows beyond the instrument's range are no segment, and a stray missing pixel counts as no signal.
-    codes = codes:masked_select(codes:max(2):gt(0)):maximum(1)
+    local counts = codes:gt(0):sum(2)
+    codes = codes:masked_select((2 * counts):gt(counts:max())):maximum(1)
     local labels, count = segment.felzenszwalb(grid.coloured(codes, palette), SEGMENTATION)
     for _, extent in ipairs(segment.extents(labels, count):totable()) do
       local first, last = minutes[extent[3]], minutes[extent[4]]

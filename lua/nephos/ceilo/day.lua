@@ -1,4 +1,5 @@
 -- One station's UTC day, gridded from every file that touches it.
+local digest = require "nephos.digest"
 local grid = require "nephos.ceilo.grid"
 local intervals = require "nephos.ceilo.intervals"
 local native = require "nephos.native"
@@ -8,6 +9,9 @@ local day = {}
 
 local UNKNOWN = 0 / 0
 
+-- Heights that differ by less, as a degree of tilt makes them, count as the same gates.
+local HEIGHT_TOLERANCE = 0.005
+
 ---@class nephos.DayFacts
 ---@field station string
 ---@field midnight integer Unix seconds
@@ -15,7 +19,8 @@ local UNKNOWN = 0 / 0
 ---@field latitude number NaN if unknown
 ---@field longitude number
 ---@field altitude number
----@field calibration number NaN if the files came calibrated
+---@field calibration number NaN if the files do not say what theirs is
+---@field product string the files' format
 ---@field instrument string
 ---@field serial string
 ---@field firmware string
@@ -27,52 +32,112 @@ local UNKNOWN = 0 / 0
 ---@field descriptors nephos.Tensor 1440 x 12; see csrc/ceilo/day.h
 ---@field measured nephos.Tensor a bool for each minute
 
----@param files nephos.CeiloFile[] with one set of gates
+---A file's profiles within a day.
+---@class nephos.DayShare
+---@field file nephos.CeiloFile
+---@field time nephos.Tensor
+---@field start nephos.Tensor
+---@field stop nephos.Tensor
+---@field seconds nephos.Tensor
+---@field beta nephos.Tensor
+---@field first number
+---@field count integer
+---@field digest? string
+
+---Files are ordered by their content alone, so that their names cannot decide between repeats of a time.
+---@param files nephos.CeiloFile[]
 ---@param midnight integer
----@return nephos.Tensor start seconds from midnight
----@return nephos.Tensor stop
----@return nephos.Tensor beta
-local function merged_profiles(files, midnight)
-  local starts, stops, betas = {}, {}, {}
-  for i, file in ipairs(files) do
-    local first = file.time:le(midnight):sum():item() + 1
-    local last = file.start:lt(midnight + grid.DAY_SECONDS):sum():item()
-    starts[i], stops[i] = file.start:slice(1, first, last) - midnight, file.time:slice(1, first, last) - midnight
-    betas[i] = file.beta:slice(1, first, last)
+---@return nephos.DayShare[]
+local function shares_of(files, midnight)
+  local shares = {}
+  for _, file in ipairs(files) do
+    local first, last = intervals.rows_within(file, midnight, midnight + grid.DAY_SECONDS)
+    if first <= last then
+      local share = {file = file, first = file.time[first]:item(), count = last - first + 1}
+      for _, name in ipairs{"time", "start", "stop", "seconds", "beta"} do
+        share[name] = file[name]:slice(1, first, last)
+      end
+      shares[#shares + 1] = share
+    end
   end
-  if #files == 1 then return starts[1], stops[1], betas[1] end
-  local stop, order = intervals.distinct(tensor.cat(stops))
-  local start = tensor.cat(starts):gather(1, order)
-  return intervals.without_overlap(start, stop), stop, tensor.cat(betas):gather(1, order)
+  table.sort(shares, function(a, b)
+    if a.first ~= b.first then return a.first < b.first end
+    if a.count ~= b.count or a == b then return a.count > b.count end
+    a.digest, b.digest = a.digest or digest(a.beta), b.digest or digest(b.beta)
+    return a.digest < b.digest
+  end)
+  return shares
 end
 
----@param files nephos.CeiloFile[]
----@return nephos.CeiloFile[][]
-local function grouped_by_gates(files)
-  local groups, by_gates = {}, {}
-  for _, file in ipairs(files) do
-    local gates = native.to_bytes(file.height)
-    if not by_gates[gates] then
-      by_gates[gates] = {}
-      groups[#groups + 1] = by_gates[gates]
+---@param shares nephos.DayShare[]
+---@return nephos.DayShare[][]
+local function grouped_by_gates(shares)
+  local groups = {}
+  for _, share in ipairs(shares) do
+    local height, own = share.file.height, nil
+    for _, group in ipairs(groups) do
+      local other = group[1].file.height
+      own = own or #other == #height and (height - other):abs():le(HEIGHT_TOLERANCE * other):all():item() and group
     end
-    table.insert(by_gates[gates], file)
+    if own then table.insert(own, share) else groups[#groups + 1] = {share} end
   end
   return groups
 end
 
+---@param shares nephos.DayShare[] with one set of gates
+---@return nephos.Tensor start
+---@return nephos.Tensor stop
+---@return nephos.Tensor beta
+local function merged_profiles(shares)
+  if #shares == 1 then return shares[1].start, shares[1].stop, shares[1].beta end
+  local function joined(name)
+    local parts = {}
+    for i, share in ipairs(shares) do parts[i] = share[name] end
+    return tensor.cat(parts)
+  end
+  local time, seconds, beta = joined("time"), joined("seconds"), joined("beta")
+  if not time:diff():gt(0):all():item() then
+    -- Of two profiles with one time, a blank one yields.
+    local blank_last = (~beta:isfinite():any(2)):to("uint8"):argsort()
+    local rows = blank_last[select(2, intervals.distinct(time[blank_last]))]
+    time, seconds, beta = time[rows], seconds[rows], beta[rows]
+  end
+  local start, stop = intervals.spans(time, seconds, shares[1].file.stamp_at, shares[1].file.usual_seconds)
+  return start, stop, beta
+end
+
+---@param shares nephos.DayShare[]
+---@param plan nephos.DayPlan
+---@param minutes integer
+---@return nephos.DayFacts facts each from the file with the most profiles among those that give it
+local function facts_of(shares, plan, minutes)
+  local function fact(name)
+    local fullest
+    for _, share in ipairs(shares) do
+      if share.file[name] and share.count > (fullest and fullest.count or 0) then fullest = share end
+    end
+    return fullest and fullest.file[name]
+  end
+  local facts = {station = plan.station, midnight = plan.midnight, minutes = minutes, product = fact("format")}
+  for _, name in ipairs{"latitude", "longitude", "altitude", "calibration"} do
+    facts[name] = (fact(name) or UNKNOWN) + 0.0
+  end
+  for _, name in ipairs{"instrument", "serial", "firmware"} do facts[name] = fact(name) or "" end
+  return facts
+end
+
 ---Where the gates change during the day, each minute comes from the files that cover more of it.
----@param files nephos.CeiloFile[] of one station, each with a profile in the day
----@param midnight integer
+---@param files nephos.CeiloFile[] of one instrument and product
+---@param plan nephos.DayPlan
 ---@param limits number[]
----@return nephos.Day
-function day.from_files(files, midnight, limits)
+---@return nephos.Day? day nil if no minute was measured
+function day.from_files(files, plan, limits)
   local scope <close> = native.scope()
-  local seconds, picture, screened, descriptors
-  for _, group in ipairs(grouped_by_gates(files)) do
-    local start, stop, beta = merged_profiles(group, midnight)
-    local own_seconds, own_picture, own_screened, own_descriptors = native.grid_day(start, stop, group[1].height, beta,
-      grid.picture_edges(), grid.screened_edges(), limits[1], limits[2])
+  local shares, seconds, picture, screened, descriptors = shares_of(files, plan.midnight), nil, nil, nil, nil
+  for _, group in ipairs(grouped_by_gates(shares)) do
+    local start, stop, beta = merged_profiles(group)
+    local own_seconds, own_picture, own_screened, own_descriptors = native.grid_day(start - plan.midnight,
+      stop - plan.midnight, group[1].file.height, beta, grid.picture_edges(), grid.screened_edges(), limits[1], limits[2])
     if seconds then
       local better = own_seconds:gt(seconds)
       seconds = seconds:maximum(own_seconds)
@@ -82,14 +147,11 @@ function day.from_files(files, midnight, limits)
       seconds, picture, screened, descriptors = own_seconds, own_picture, own_screened, own_descriptors
     end
   end
-  local measured, file = picture:max(1):gt(0), files[#files]
+  local measured = picture and picture:max(1):gt(0)
+  if not (measured and measured:any():item()) then return nil end
   scope:keep(picture, screened, descriptors, measured)
-  local facts = {station = file.station, midnight = midnight, minutes = measured:sum():item()}
-  for _, name in ipairs{"latitude", "longitude", "altitude", "calibration"} do
-    facts[name] = (file[name] or UNKNOWN) + 0.0
-  end
-  for _, name in ipairs{"instrument", "serial", "firmware"} do facts[name] = file[name] or "" end
-  return {facts = facts, picture = picture, screened = screened, descriptors = descriptors, measured = measured}
+  return {facts = facts_of(shares, plan, measured:sum():item()), picture = picture, screened = screened,
+    descriptors = descriptors, measured = measured}
 end
 
 return day

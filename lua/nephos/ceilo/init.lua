@@ -1,4 +1,5 @@
 -- Ceilometer archives to weather categories. Each step returns a summary, or nil and a message.
+local check = require "nephos.check"
 local failure = require "nephos.failure"
 local native = require "nephos.native"
 
@@ -32,6 +33,9 @@ local ceilo = {
   ---Draws days.
   ---@type fun(inputs: nephos.Inputs, options: nephos.CeiloOptions): table?, string?
   quicklook = step("quicklook"),
+  ---Says what each file is, and what would be dropped from it.
+  ---@type fun(inputs: nephos.Inputs, options?: nephos.CeiloOptions): table?, string?
+  inspect = step("inspect"),
   ---Writes generated days whose weather is known.
   ---@type fun(options: nephos.CeiloOptions): table?, string?
   synth = step("synth"),
@@ -39,10 +43,16 @@ local ceilo = {
 
 ---Reads one file at its own resolution.
 ---@param path string
+---@param options? {stations?: string} the path of a table of stations
 ---@return nephos.CeiloFile?
 ---@return string? message
-function ceilo.read(path)
-  return require("nephos.ceilo.readers").read(path)
+function ceilo.read(path, options)
+  check.type(path, "string", "a path")
+  local table_path = check.options(options, {stations = false}).stations
+  return failure.catch(function()
+    local stations = table_path and require("nephos.ceilo.stations").read(check.type(table_path, "string", "stations"))
+    return require("nephos.ceilo.readers").read(path, stations or nil)
+  end)
 end
 
 return ceilo

@@ -16,6 +16,7 @@ local options = {}
 ---@field device? string
 ---@field features? string
 ---@field slices? string
+---@field stations? string
 ---@field station? string
 ---@field date? string
 ---@field sites? integer
@@ -61,6 +62,9 @@ options.specs = {
     help = "Also write each slice's learned features"},
   slices = {kind = "text", argname = "FILE.h5", check = check.text,
     help = "The slices to show (default: those trained on)"},
+  stations = {kind = "text", argname = "FILE.csv", check = check.text,
+    help = "A table with any of the columns station, name, files, latitude, longitude, altitude, calibration, "
+      .. "time zone, from and to"},
   station = {kind = "text", argname = "ID", check = check.text, help = "Only this station"},
   date = {kind = "text", argname = "YYYY-MM-DD", help = "Only this day",
     check = function(value) check.that(tostring(value):find("^%d%d%d%d%-%d%d%-%d%d$"), "date must be YYYY-MM-DD") end},
@@ -74,13 +78,14 @@ options.specs = {
 
 ---The options of each step, beside `output`.
 options.of = {
-  run = {"limits", "colours", "preset", "experiment", "clusters", "epochs", "batch", "seed", "device", "features",
-    "force", "quiet"},
-  slice = {"limits", "colours", "force", "quiet"},
+  run = {"stations", "limits", "colours", "preset", "experiment", "clusters", "epochs", "batch", "seed", "device",
+    "features", "force", "quiet"},
+  slice = {"stations", "limits", "colours", "force", "quiet"},
   train = {"preset", "experiment", "clusters", "epochs", "batch", "seed", "device", "force", "quiet"},
-  assign = {"experiment", "limits", "features", "device", "force", "quiet"},
+  assign = {"stations", "experiment", "limits", "features", "device", "force", "quiet"},
   report = {"slices", "experiment", "device", "force", "quiet"},
-  quicklook = {"limits", "colours", "station", "date", "force", "quiet"},
+  quicklook = {"stations", "limits", "colours", "station", "date", "force", "quiet"},
+  inspect = {"stations", "quiet"},
   synth = {"sites", "days", "years", "seed", "force", "quiet"},
 }
 
@@ -89,7 +94,7 @@ options.of = {
 ---@param given? nephos.CeiloOptions
 ---@return table
 function options.resolve(step, given)
-  local defaults = {output = false}
+  local defaults = step == "inspect" and {} or {output = false}
   for _, name in ipairs(options.of[step]) do defaults[name] = options.specs[name].default or false end
   local resolved = check.options(given, defaults)
   for name, value in pairs(resolved) do
@@ -97,7 +102,7 @@ function options.resolve(step, given)
     if value and spec and spec.check then spec.check(value, name) end
     if value and spec and spec.kind == "integer" then resolved[name] = math.tointeger(value) end
   end
-  if resolved.output or step ~= "report" then check.text(resolved.output or nil, "output") end
+  if resolved.output or step ~= "report" and step ~= "inspect" then check.text(resolved.output or nil, "output") end
   if resolved.device then resolved.device = require("nephos.native").find_device(resolved.device) end
   return resolved
 end

@@ -3,9 +3,9 @@ local archive = require "nephos.ceilo.archive"
 local block = require "nephos.ceilo.block"
 local check = require "nephos.check"
 local failure = require "nephos.failure"
-local files = require "nephos.files"
 local grid = require "nephos.ceilo.grid"
 local image = require "nephos.image"
+local input_files = require "nephos.ceilo.input_files"
 local native = require "nephos.native"
 local options = require "nephos.ceilo.options"
 local overwrite = require "nephos.overwrite"
@@ -33,7 +33,7 @@ plot DATA binary array=(1440,%d) format="%%uchar" flipy dx=1./60 dy=%g origin=(1
 local function draw(facts, codes, settings)
   local stops, row_km = {}, grid.PICTURE_ROW_METRES / 1000
   for i, colour in ipairs(settings.colours) do stops[i] = ('%d "#%s"'):format(i, colour:sub(-6)) end
-  local title = plot.quote(("%s, %s"):format(facts.station, grid.iso_date(facts.midnight)))
+  local title = plot.quote(("%s, %s (%s)"):format(facts.station, grid.iso_date(facts.midnight), facts.product))
   local low, high = table.unpack(settings.limits)
   local commands = COMMANDS:format(title, low, high, table.concat(stops, ", "), codes:size(1), row_km, row_km / 2, low)
   return plot.draw(1680, 600, commands, grid.coloured(codes, grid.palette(settings.colours)))
@@ -47,31 +47,30 @@ local function file_name(facts)
 end
 
 ---@param paths string[]
+---@param is_stored boolean
 ---@param resolved table
 ---@param visit fun(facts: nephos.DayFacts, codes: nephos.Tensor, settings: nephos.SliceSettings)
----@return string[]? skipped
-local function each_wanted_day(paths, resolved, visit)
+---@return table summary of the files, if any were read
+local function each_wanted_day(paths, is_stored, resolved, visit)
   local function wanted(day)
     return (resolved.station or day.station) == day.station
       and (not resolved.date or resolved.date == grid.iso_date(day.midnight))
   end
-  if #paths == 1 and store.is_index(paths[1]) then
+  if is_stored then
     local data = store.open(paths[1])
-    check.that(not resolved.restyled, "stored slices keep their own limits and colours; draw the instrument's files")
     data:each_block({"picture"}, function(days)
       for i, facts in ipairs(days.days) do
         if wanted(facts) then visit(facts, days.picture:select(1, i), data.settings) end
       end
     end)
-    return nil
+    return {}
   end
-  local found, problems = files.find(paths, resolved.output)
-  local source, planned = archive.scan(found, problems, resolved.quiet), {}
-  if #source.planned == 0 then source:refuse(paths) end
+  local source, planned = archive.scan(input_files.find(paths, resolved.stations, resolved.output), resolved.quiet), {}
+  if #source.planned == 0 then source:refuse() end
   for _, plan in ipairs(source.planned) do planned[#planned + 1] = wanted(plan) and plan or nil end
   source.planned = planned
   source:each_day(resolved.limits, "Drawing", function(day) visit(day.facts, day.picture, resolved) end)
-  return source.skipped[1] and source.skipped
+  return source:summarise{}
 end
 
 ---@param inputs nephos.Inputs instrument files and folders, or one file of stored slices
@@ -79,7 +78,10 @@ end
 ---@return table summary
 return function(inputs, given)
   local resolved, pictures, single = options.resolve("quicklook", given), {}, nil
-  resolved.restyled = given.limits or given.colours
+  local paths = options.inputs(inputs)
+  local is_stored = #paths == 1 and store.is_index(paths[1])
+  check.that(not (is_stored and (given.limits or given.colours or given.stations)),
+    "stored slices keep their own limits, colours and stations; draw the instrument's files")
   local to_file = resolved.output:lower():find("%.png$")
   local function write(path, facts, codes, settings)
     local _ <close> = native.scope()
@@ -87,7 +89,7 @@ return function(inputs, given)
     failure.unwrap(image.write(path, draw(facts, codes, settings)))
     pictures[#pictures + 1] = path
   end
-  local skipped = each_wanted_day(options.inputs(inputs), resolved, function(facts, codes, settings)
+  local summary = each_wanted_day(paths, is_stored, resolved, function(facts, codes, settings)
     if not to_file then return write(resolved.output .. "/" .. file_name(facts), facts, codes, settings) end
     -- A day's file often reaches a few minutes into its neighbour, which is not the day that was meant.
     local both_long = single and math.min(single.facts.minutes, facts.minutes) >= block.FEWEST_MINUTES
@@ -101,7 +103,8 @@ return function(inputs, given)
   if single then write(resolved.output, single.facts, single.codes, single.settings) end
   if #pictures == 0 then
     failure.raise("the input has no measured day%s%s%s", resolved.station and " at " .. resolved.station or "",
-      resolved.date and " on " .. resolved.date or "", skipped and " (" .. skipped[1] .. ")" or "")
+      resolved.date and " on " .. resolved.date or "", summary.skipped and " (" .. summary.skipped[1] .. ")" or "")
   end
-  return {days = #pictures, pictures = pictures, skipped = skipped, skipped_files = skipped and #skipped}
+  summary.days, summary.pictures = #pictures, pictures
+  return summary
 end

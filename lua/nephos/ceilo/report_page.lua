@@ -98,9 +98,12 @@ local function archive_facts(data)
   for _, day in ipairs(data.days) do first, last = math.min(first, day.midnight), math.max(last, day.midnight) end
   local summary = data.summary
   return html.fill([[<p>Slices: ${slices}. Days: ${days}, from ${first} to ${last}. Stations: ${stations}.
-Days left out for having under 30 minutes of data: ${short}. Files skipped: ${skipped} of ${files}.</p>]],
+Days left out for having under 30 minutes of data: ${short}. Files skipped: ${skipped} of ${files}.
+Profiles dropped: ${dropped}.${duplicates}</p>]],
     {slices = summary.slices, days = summary.days, stations = summary.stations, first = grid.iso_date(first),
-      last = grid.iso_date(last), short = summary.short_days, skipped = summary.skipped_files, files = summary.files})
+      last = grid.iso_date(last), short = summary.short_days, skipped = summary.skipped_files, files = summary.files,
+      dropped = summary.dropped_profiles, duplicates = summary.likely_duplicates
+        and " Likely duplicates, which share a position: " .. table.concat(summary.likely_duplicates, "; ") .. "." or ""})
 end
 
 ---@param counted nephos.Census

@@ -1,10 +1,11 @@
 -- All the steps, into one folder. Each takes up what an earlier, identical run has finished.
 local assignments = require "nephos.ceilo.assignments"
 local files = require "nephos.files"
+local input_files = require "nephos.ceilo.input_files"
 local options = require "nephos.ceilo.options"
 local results = require "nephos.ceilo.results"
 local run_folder = require "nephos.ceilo.run_folder"
-local slice = require "nephos.ceilo.slice"
+local slicing = require "nephos.ceilo.slicing"
 local trained = require "nephos.ceilo.trained"
 local training = require "nephos.ceilo.training"
 
@@ -15,15 +16,14 @@ return function(inputs, given)
   local resolved = options.resolve("run", given)
   local folder, paths = resolved.output, run_folder.paths(resolved.output)
   local chosen = training.experiment(resolved)
-  files.find(options.inputs(inputs), folder) -- a mistyped input should leave no folder behind
+  local found = input_files.find(inputs, resolved.stations, folder) -- a mistyped input should leave no folder behind
   local _ <close> = files.lock_folder(folder)
   files.remove_partial(folder)
   run_folder.check(folder, resolved.force)
   assignments.check_features_path(resolved.features, resolved.force, paths.model)
 
   ---@type table
-  local summary = slice(inputs, {output = paths.slices, limits = resolved.limits, colours = resolved.colours,
-    force = resolved.force, quiet = resolved.quiet}, folder)
+  local summary = slicing(found, paths.slices, resolved)
   for name, value in pairs(training.run(chosen, paths.slices, resolved)) do summary[name] = value end
   -- Training removes outdated assignments, so any that remain are this model's, perhaps with the user's edits.
   local wanted = {report = paths.report, csv = not files.kind(paths.assignments) and paths.assignments,

@@ -1,6 +1,7 @@
 -- Stored slices. FILE.h5 is a small index; the days lie in FILE.h5.days/, in shards that are named by their content and
 -- so never change. Raises outside failures.
 local block = require "nephos.ceilo.block"
+local check = require "nephos.check"
 local digest = require "nephos.digest"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
@@ -12,7 +13,7 @@ local store = {}
 
 local INDEX, SHARD = stored_format.define("nephos slices", 1), stored_format.define("nephos days", 1)
 
-local TEXT_FACTS = {"station", "instrument", "serial", "firmware"}
+local TEXT_FACTS = {"station", "product", "instrument", "serial", "firmware"}
 local NUMBER_FACTS = {midnight = "int64", minutes = "int32", latitude = "float64", longitude = "float64",
   altitude = "float64", calibration = "float64"}
 
@@ -43,7 +44,7 @@ Writer.__index = Writer
 ---@param dry? boolean
 ---@return nephos.StoreWriter
 function store.writer(path, dry)
-  local shards = {file = {}, days = {}, picture = {}, screened = {}, descriptors = {}}
+  local shards = {file = {}, days = {}, slices = {}, picture = {}, screened = {}, descriptors = {}}
   return setmetatable({path = path, dry = dry, days = {}, windows = {}, shards = shards, fingerprint = ""}, Writer)
 end
 
@@ -58,10 +59,11 @@ function Writer:add(from)
   if not self.dry then SHARD:write(files.split(self.path) .. "/" .. file, content) end
   table.insert(self.shards.file, file)
   table.insert(self.shards.days, #from.days)
+  table.insert(self.shards.slices, #from.windows)
   table.insert(self.windows, native.unscope(from.windows + tensor.tensor({#self.days, 0, 0}, {dtype = "int32"})))
   table.move(from.days, 1, #from.days, #self.days + 1, self.days)
   for _, day in ipairs(from.days) do
-    identity[#identity + 1] = ("%q %d %q %q"):format(day.station, day.midnight, day.latitude, day.longitude)
+    for _, name in ipairs(check.sorted_keys(day)) do identity[#identity + 1] = ("%q "):format(day[name]) end
   end
   self.fingerprint = digest(self.fingerprint .. table.concat(identity) .. digest(from.windows)):sub(1, 16)
 end
@@ -79,7 +81,7 @@ function Writer:finish(header)
   local days, windows = {}, tensor.cat(self.windows)
   for _, name in ipairs(TEXT_FACTS) do days[name] = column(name) end
   for name, dtype in pairs(NUMBER_FACTS) do days[name] = tensor.tensor(column(name), {dtype = dtype}) end
-  self.shards.days = tensor.tensor(self.shards.days, {dtype = "int32"})
+  for _, name in ipairs{"days", "slices"} do self.shards[name] = tensor.tensor(self.shards[name], {dtype = "int32"}) end
   header.fingerprint, header.days, header.shards = self.fingerprint, days, self.shards
   header.slices = {day = windows:select(2, 1), first = windows:select(2, 2), last = windows:select(2, 3)}
   INDEX:write(self.path, header)
@@ -109,7 +111,7 @@ local function opened(path, index)
   for i, file in ipairs(index.shards.file) do
     shard_paths[i] = files.split(path) .. "/" .. assert(file:match("^[^/]+%.days/%x+%.h5$"))
   end
-  index.shards.days = index.shards.days:totable()
+  index.shards.days, index.shards.slices = index.shards.days:totable(), index.shards.slices:totable()
   index.windows = tensor.stack({index.slices.day, index.slices.first, index.slices.last}, 2)
   index.path, index.days, index.shard_paths, index.slices = path, days, shard_paths, nil
   return setmetatable(index, Store)
@@ -142,15 +144,15 @@ end
 ---@param parts string[] which of them to read
 ---@param visit fun(block: nephos.Block, first_day: integer) the block is released afterwards
 function Store:each_block(parts, visit)
-  local first_day, day_of_slice = 1, self.windows:select(2, 1)
+  local first_day, first_slice = 1, 1
   for shard, count in ipairs(self.shards.days) do
     local _ <close> = native.scope()
-    local windows = self.windows:masked_select(day_of_slice:ge(first_day) & day_of_slice:lt(first_day + count))
+    local windows = self.windows:slice(1, first_slice, first_slice + self.shards.slices[shard] - 1)
     local own = {days = table.move(self.days, first_day, first_day + count - 1, 1, {}),
       windows = windows - tensor.tensor({first_day - 1, 0, 0}, {dtype = "int32"})}
     for _, part in ipairs(parts) do own[part] = self:read_part(shard, part) end
     visit(own, first_day)
-    first_day = first_day + count
+    first_day, first_slice = first_day + count, first_slice + #windows
   end
 end
 

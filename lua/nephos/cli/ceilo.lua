@@ -1,43 +1,11 @@
 local command = require "nephos.cli.command"
+local describe = require "nephos.ceilo.summary_text"
 local options = require "nephos.ceilo.options"
 
 local INPUTS = {name = "INPUT", many = true, help = "Instrument files, or folders to search."}
 local INPUTS_OR_SLICES =
   {name = "INPUT", many = true, help = "Instrument files, folders to search, or one FILE.h5 of slices."}
 local MODEL = {name = "DIR", help = "The folder of a trained model."}
-
-local function counted(count, noun)
-  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
-end
-
-local function describe(summary)
-  local lines = {}
-  local function add(present, format, ...)
-    if present then lines[#lines + 1] = format:format(...) end
-  end
-  if summary.files then
-    add(true, "%s from %s at %s", counted(summary.slices, "slice"), counted(summary.days, "day"),
-      counted(summary.stations, "station"))
-    add(true, "%s read, %d skipped; %s with under 30 minutes of data",
-      counted(summary.files - summary.skipped_files, "file"), summary.skipped_files, counted(summary.short_days, "day"))
-  end
-  if summary.steps then
-    add(true, "Trained %s for %s (%s of %d); final loss %.3f", summary.preset, counted(summary.epochs, "epoch"),
-      counted(summary.steps, "step"), summary.batch, summary.loss)
-  end
-  add(summary.clusters_used, "Clusters in use: %s of %s", summary.clusters_used, summary.clusters)
-  for _, name in ipairs{"device", "model", "assignments", "features", "report"} do
-    add(summary[name], "%s: %s", name:gsub("^.", string.upper), summary[name])
-  end
-  if summary.pictures then
-    add(true, "Drew %s: %s%s", counted(summary.days, "day"), summary.pictures[1], summary.days > 1 and ", ..." or "")
-  end
-  if summary.folder then
-    add(true, "Wrote %s at %s to %s", counted(summary.days, "day"), counted(summary.stations, "station"),
-      summary.folder)
-  end
-  return lines
-end
 
 local COMMANDS = {
   {name = "run", summary = "Slice, train, assign and report. Running it again resumes it.", arguments = {INPUTS},
@@ -60,6 +28,8 @@ local COMMANDS = {
   {name = "quicklook", summary = "Draw days on time and height axes.", arguments = {INPUTS_OR_SLICES},
     output = {argname = "FILE.png|DIR", help = "A picture for one day, or a folder for any number."},
     example = "nephos ceilo quicklook day.nc -o day.png"},
+  {name = "inspect", summary = "Say what each file is, its span and calibration, and what is dropped and why.",
+    arguments = {INPUTS}, example = "nephos ceilo inspect archive/ --stations stations.csv"},
   {name = "synth", summary = "Generate netCDF days whose weather is known.", arguments = {},
     output = {argname = "DIR", help = "The folder for the files."},
     example = "nephos ceilo synth -o days --sites 6 --days 50"},

@@ -1,9 +1,12 @@
--- Tells a file's format from its content, and does what all formats share: ordering profiles and bounding their times.
+-- Reads any instrument file, and does what all formats share: stations, calibration, order and heights.
+local calibration = require "nephos.ceilo.calibration"
 local check = require "nephos.check"
 local failure = require "nephos.failure"
+local formats = require "nephos.ceilo.readers.formats"
+local gates = require "nephos.ceilo.readers.gates"
 local intervals = require "nephos.ceilo.intervals"
+local naming = require "nephos.ceilo.naming"
 local native = require "nephos.native"
-local netcdf = require "nephos.netcdf"
 local tensor = require "nephos.tensor"
 
 local readers = {}
@@ -11,102 +14,165 @@ local readers = {}
 ---@class nephos.CeiloFile
 ---@field format string
 ---@field station string
+---@field own_station string its name without a table of stations
+---@field listed? boolean whether a table of stations named it
+---@field registered? boolean whether a network named it
+---@field origin? nephos.Origin where the file lies, if it names no station
+---@field site? string
 ---@field instrument? string
+---@field unit? string the character that tells instruments on one line apart
 ---@field serial? string
+---@field optics? string the serial number of the optical module
 ---@field firmware? string
----@field calibration? number what the file's own values were multiplied by, beside any change of units
+---@field calibration? number the factor on the instrument's own signal that `beta` holds
+---@field calibration_from "default"|"file"|"network"|"stations"|"nowhere"
+---@field declines_calibration? boolean whether the stations gave one, to a product that keeps its own
 ---@field latitude? number
 ---@field longitude? number
 ---@field altitude? number of the station, in metres above sea level
----@field time nephos.Tensor float64 Unix seconds at which each profile's average ends; ascending, with no repeats
----@field start nephos.Tensor when each average began
+---@field dropped table<string, integer> how many profiles were left out, for each reason
+---@field notes string[] what was assumed
+---@field time nephos.Tensor float64 stamps in Unix seconds; ascending, with no repeats
+---@field start nephos.Tensor when each profile's average began
+---@field stop nephos.Tensor
+---@field seconds? nephos.Tensor each average's length; NaN where the file is too short to tell
+---@field usual_seconds number
+---@field stamp_at number where in its average a stamp lies, from 0 at the start to 1 at the end
 ---@field height nephos.Tensor float64 gate centres, in metres above ground
 ---@field beta nephos.Tensor float32, time x height, in m-1 sr-1; NaN where nothing was measured
 
----@class nephos.CeiloReader
----@field name string
----@field usual_seconds number the averaging time, where a file does not tell
----@field matches fun(file: nephos.NetcdfFile): boolean
----@field header fun(file: nephos.NetcdfFile): table the facts above, with `time` and perhaps `seconds`, as stored
----@field profiles fun(file: nephos.NetcdfFile, header: table): nephos.Tensor, nephos.Tensor heights and backscatter
+readers.TENSORS = {"time", "start", "stop", "seconds", "height", "beta"}
 
----@type nephos.CeiloReader[]
-local FORMATS = {(require "nephos.ceilo.readers.eprofile_l2"), (require "nephos.ceilo.readers.chm15k")}
+local FACTS = {"format", "registered", "origin", "site", "instrument", "unit", "serial", "optics", "firmware", "latitude",
+  "longitude", "altitude", "dropped", "notes", "usual_seconds", "stamp_at"}
+local EARLIEST, LATEST = 86400, 7258118400 -- 1970-01-02 and 2200-01-01
 
-local EARLIEST, LATEST, LONGEST_AVERAGE = 86400, 7258118400, 3600 -- 1970-01-02, 2200-01-01, an hour
-
----@param time nephos.Tensor
----@return nephos.Tensor rows of the profiles with a believable time, in order, and the first of any repeats
-local function usable_rows(time)
-  local rows = (time:ge(EARLIEST) & time:lt(LATEST)):nonzero()
-  if #rows == 0 then failure.raise("it has no profile with a valid time") end
-  return rows:gather(1, (select(2, intervals.distinct(time:gather(1, rows)))))
+---@param dropped table<string, integer>
+---@return string reasons such as "bad checksum: 2, repeated time: 1"
+function readers.describe_dropped(dropped)
+  local parts = {}
+  for i, reason in ipairs(check.sorted_keys(dropped)) do parts[i] = ("%s: %d"):format(reason, dropped[reason]) end
+  return table.concat(parts, ", ")
 end
 
----@param time nephos.Tensor
----@param stated nephos.Tensor? seconds
----@param usual number
----@return nephos.Tensor
-local function interval_starts(time, stated, usual)
-  local steps = time:diff()
-  -- A lone long step is a gap, and must not pass for the averaging time.
-  local seconds = #steps > 0 and steps:median():item() or usual
-  if seconds > LONGEST_AVERAGE or #steps < 3 and seconds > usual then seconds = usual end
-  local start = time - (stated and tensor.where(stated:gt(0) & stated:le(LONGEST_AVERAGE), stated, seconds) or seconds)
-  return intervals.without_overlap(start, time)
+---@param dropped table<string, integer>
+---@param reason string
+---@param count integer
+local function count_dropped(dropped, reason, count)
+  local total = (dropped[reason] or 0) + count
+  dropped[reason] = total > 0 and total or nil
 end
 
----@param height nephos.Tensor
----@param beta nephos.Tensor
-local function ascending_gates(height, beta)
-  if height:rank() ~= 1 or #height < 2 then failure.raise("it has fewer than two heights") end
-  if height:diff():lt(0):all():item() then height, beta = height:flip(1), beta:flip(2) end
-  if not (height:diff():gt(0):all():item() and height:abs():lt(1e6):all():item()) then
-    failure.raise("its heights are missing or not in order")
+---@param reader nephos.CeiloReader
+---@param source any
+---@param path string
+---@return nephos.CeiloHeader
+local function completed_header(reader, source, path)
+  local header = reader.header(source)
+  header.format, header.notes, header.dropped = header.format or reader.name, header.notes or {}, header.dropped or {}
+  header.calibration_from, header.stamp_at = header.calibration_from or "default", header.stamp_at or 1
+  header.usual_seconds = intervals.believable(header.usual_seconds) or reader.usual_seconds
+  for reason in pairs(header.dropped) do count_dropped(header.dropped, reason, 0) end
+  header.origin = not header.station and naming.origin(path, header) or nil
+  header.station = header.station or naming.station(header.origin)
+
+  local believable, usable = header.time:ge(EARLIEST) & header.time:lt(LATEST), header.usable
+  count_dropped(header.dropped, "invalid time", (usable and usable & ~believable or ~believable):sum():item())
+  header.usable = usable and usable & believable or believable
+  if not header.usable:any():item() then
+    local reasons = readers.describe_dropped(header.dropped)
+    failure.raise("it has no whole profile with a valid time%s", reasons ~= "" and " (" .. reasons .. ")" or "")
   end
-  return height, beta
+  return header
 end
+
+---@param header nephos.CeiloHeader
+---@param period nephos.StationPeriod
+---@return nephos.CeiloFile? part without profiles; nil if the file has none in the period
+---@return nephos.Tensor rows that it has of the file's, in order and with the first of any repeats
+---@return number gain
+local function part_in(header, period)
+  local rows = (header.usable & header.time:ge(period.from) & header.time:lt(period.to)):nonzero()
+  if #rows == 0 then return nil, rows, 1 end
+  local part, time = {own_station = header.station}, header.time[rows]
+  for _, name in ipairs(FACTS) do part[name] = period[name] or header[name] end
+  part.station, part.listed = period.station or header.station, period.station and true
+  if period.zone and header.on_logger_clock then
+    time = tensor.where(header.on_logger_clock[rows], period.zone:to_utc(time), time)
+  end
+  local stamps, order = intervals.distinct(time)
+  count_dropped(header.dropped, "repeated time", #rows - #order)
+  rows = rows[order]
+  local stated = header.seconds
+  stated = stated and (#stated == 1 or #stated == #header.time) and stated:expand(#header.time)[rows] or nil
+  part.time = stamps
+  part.start, part.stop, part.seconds = intervals.spans(stamps, stated, part.stamp_at, part.usual_seconds)
+  local gain
+  part.calibration, part.calibration_from, gain = calibration.settle(header, period.calibration)
+  part.declines_calibration = period.calibration and part.calibration_from ~= "stations" or nil
+  return part --[[@as nephos.CeiloFile]], rows, gain
+end
+
+local ALWAYS = {{from = -math.huge, to = math.huge}}
 
 ---@param path string
 ---@param with_profiles boolean
-local function read(path, with_profiles)
+---@param stations nephos.Stations?
+---@return nephos.CeiloFile[]
+local function read(path, with_profiles, stations)
   local scope <close> = native.scope()
-  local file <close> = failure.unwrap(netcdf.open(path))
-  local reader
-  for _, format in ipairs(FORMATS) do reader = reader or format.matches(file) and format end
-  if not reader then failure.raise("this netCDF file is neither E-PROFILE L2 nor from a CHM15k") end
-
-  local result = reader.header(file)
-  if result.time:rank() ~= 1 then failure.raise("its time is not a list of stamps") end
-  local stored_count, rows, stated = #result.time, usable_rows(result.time), result.seconds
-  stated = stated and (stated:size() == 1 or stated:size() == stored_count)
-    and stated:flatten():expand(stored_count):gather(1, rows)
-  result.format, result.seconds, result.time = reader.name, nil, scope:keep(result.time:gather(1, rows))
-  result.start = scope:keep(interval_starts(result.time, stated or nil, reader.usual_seconds))
-  if with_profiles then
-    local height, beta = ascending_gates(reader.profiles(file, result))
-    if beta:size(1) ~= stored_count or beta:size(2) ~= #height then
-      failure.raise("its backscatter does not match its axes")
+  return formats.with_file(path, with_profiles, function(reader, source, most_values)
+    local header, parts, height, beta = completed_header(reader, source, path), {}, nil, nil
+    for _, period in ipairs(stations and stations:periods(path, header) or ALWAYS) do
+      local part, rows, gain = part_in(header, period)
+      if part and with_profiles then
+        -- Heights above the sea were made with the file's own altitude, so a table's only fills in for it.
+        header.altitude = header.altitude or part.altitude
+        if not beta then height, beta = gates(reader.profiles(source, header), #header.time, most_values) end
+        local own = rows:equal(tensor.range(1, #beta)) and beta or beta[rows]
+        part.height, part.beta = height:contiguous(), (gain == 1 and own or own * gain):contiguous()
+      end
+      for _, name in ipairs(part and readers.TENSORS or {}) do scope:keep(part and part[name]) end
+      parts[#parts + 1] = part
     end
-    if not rows:equal(tensor.range(1, stored_count)) then beta = beta:gather(1, rows) end
-    result.height, result.beta = scope:keep(height:contiguous(), beta:contiguous())
+    return parts
+  end)
+end
+
+---A file has one part, unless a table of stations changes something within its span.
+---@param path string
+---@param options {profiles?: boolean, stations?: nephos.Stations} without `profiles`, there is no `height` or `beta`
+---@return nephos.CeiloFile[]? parts in order; they share `dropped` and `notes`
+---@return string? message
+function readers.read_parts(path, options)
+  return failure.catch_for(path, function()
+    local done, result = pcall(read, path, options.profiles == true, options.stations)
+    if done then return result end
+    if type(result) == "string" and (result:find("out of memory") or result:find("not enough memory")) then
+      failure.raise("it is too large for the memory that is left")
+    end
+    error(result, 0)
+  end)
+end
+
+---The whole of a file, with the facts of its longest part.
+---@param path string
+---@param stations nephos.Stations?
+---@return nephos.CeiloFile?
+---@return string? message
+function readers.read(path, stations)
+  local parts, message = readers.read_parts(path, {profiles = true, stations = stations})
+  if not parts or #parts == 1 then return parts and parts[1], message end
+  local whole, joined = parts[1], {}
+  for _, part in ipairs(parts) do whole = #part.time > #whole.time and part or whole end
+  for _, name in ipairs{"time", "start", "stop", "seconds", "beta"} do
+    local pieces = {}
+    for i, part in ipairs(parts) do pieces[i] = part[name] end
+    joined[name] = tensor.cat(pieces)
   end
-  return result
-end
-
----@param path string
----@return nephos.CeiloFile?
----@return string? message
-function readers.read(path)
-  return failure.catch_for(check.type(path, "string", "a path"), read, path, true)
-end
-
----Like `read`, without `height` and `beta`.
----@param path string
----@return nephos.CeiloFile?
----@return string? message
-function readers.read_header(path)
-  return failure.catch_for(path, read, path, false)
+  local _, order = intervals.distinct(joined.time)
+  for name, values in pairs(joined) do whole[name] = values[order] end
+  return whole
 end
 
 return readers

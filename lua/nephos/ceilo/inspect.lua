@@ -1,0 +1,55 @@
+-- The step that says what each file is, and what becomes of it.
+local archive = require "nephos.ceilo.archive"
+local encoding = require "nephos.encoding"
+local grid = require "nephos.ceilo.grid"
+local input_files = require "nephos.ceilo.input_files"
+local options = require "nephos.ceilo.options"
+
+local FACTS = {"format", "instrument", "serial", "firmware", "latitude", "longitude", "altitude", "calibration",
+  "calibration_from"}
+
+---@param path string
+---@param part nephos.CeiloFile
+---@param is_first boolean a file's parts share what was dropped and noted, which is told once
+---@return table
+local function description(path, part, is_first)
+  local function rounded(seconds) return grid.iso_time(math.floor(seconds + 0.5)) end
+  local blank = (~part.beta:isfinite():any(2)):sum():item()
+  local described = {path = encoding.to_utf8(path), profiles = #part.time, gates = #part.height,
+    first_time = rounded(part.time[1]:item()), last_time = rounded(part.time[-1]:item()),
+    step_seconds = (part.stop - part.start):median():item(), lowest_height = part.height[1]:item(),
+    top_height = part.height[-1]:item(), blank_profiles = blank > 0 and blank or nil,
+    dropped = is_first and next(part.dropped) and part.dropped or nil,
+    notes = is_first and part.notes[1] and part.notes or nil}
+  for _, name in ipairs(FACTS) do described[name] = part[name] end
+  return described
+end
+
+---@param inputs nephos.Inputs
+---@param given? nephos.CeiloOptions
+---@return table summary whose `inspected` has an entry for each file, or for each part that --stations makes of it
+return function(inputs, given)
+  local resolved, inspected, by_path = options.resolve("inspect", given), {}, {}
+  local found = input_files.find(inputs, resolved.stations)
+  local source = archive.scan(found, resolved.quiet, function(path, parts, message)
+    by_path[path] = {}
+    for number, part in ipairs(parts or {}) do by_path[path][number] = description(path, part, number == 1) end
+    table.move(by_path[path], 1, #by_path[path], #inspected + 1, inspected)
+    inspected[#inspected + 1] = message and {path = encoding.to_utf8(path), skipped = message:sub(#path + 3)}
+  end)
+  if #found.found == 0 then source:refuse() end
+  for _, entry in ipairs(source.entries) do by_path[entry.path][entry.part].station = entry.station end
+  local stations, station_count = {}, 0
+  for _, plan in ipairs(source.planned) do
+    if not stations[plan.station] then stations[plan.station], station_count = true, station_count + 1 end
+    for i = 2, #plan.products do
+      for _, entry in ipairs(plan.products[i].entries) do
+        local described = by_path[entry.path][entry.part]
+        described.outranked = described.outranked or {}
+        table.insert(described.outranked,
+          ("%s by %s"):format(grid.iso_date(plan.midnight), plan.products[1].entries[1].format))
+      end
+    end
+  end
+  return source:summarise{inspected = inspected, stations = station_count, days = #source.planned}
+end

@@ -1,0 +1,13 @@
+---@meta
+-- The functions of csrc/bind/ceilo.c and data_files.c that serve instrument files, described for editors and the type
+-- checker.
+
+---@class nephos.native.File
+---@field shape fun(self: nephos.native.File, name: string): integer[]?, string?
+
+---@class nephos.native
+---@field read_log fun(path: string, most_values: integer, with_values: boolean): nephos.Tensor?, any, table, boolean
+---@field unpack fun(values: nephos.Tensor, packing: table, ...: number): boolean?, string?
+---@field first_bytes fun(path: string): string?, string|boolean
+---@field expand_gzip fun(path: string, folder: string): string?, string?
+---@field zone_offset fun(path: string, time: integer): integer?, string?
