@@ -4,7 +4,8 @@ local grid = require "nephos.ceilo.grid"
 local nephos = require "nephos"
 
 local palette, pictures = grid.palette(require("nephos.ceilo.options").specs.colours.default), {}
-archive.scan(require("nephos.ceilo.input_files").find{table.unpack(arg, 2)}, true):each_day({1e-7, 1e-5}, "", function(day)
+local found = require("nephos.ceilo.input_files").find{table.unpack(arg, 2)}
+archive.scan(found, true):each_day({1e-7, 1e-5}, "", function(day)
   if day.facts.minutes == grid.MINUTES then
     pictures[#pictures + 1] = require("nephos.native").unscope(grid.coloured(day.picture, palette))
   end

@@ -99,7 +99,9 @@ describe("a day", function()
           table.insert(shares[file], stream:integer(1, #shares[file] + 1), time)
         end
       end
-      for file, own in pairs(shares) do contents[("%d-%d"):format(stream:integer(1, 99), file)] = messages.log(own, message) end
+      for file, own in pairs(shares) do
+        contents[("%d-%d"):format(stream:integer(1, 99), file)] = messages.log(own, message)
+      end
       assert.is_true(products.days(contents)[2].picture:equal(whole[2].picture), count)
     end
   end)
@@ -146,7 +148,8 @@ describe("a picture", function()
 
   it("has each profile at its clock time and every gap blank, at any step", function()
     for _, step in ipairs{2, 15, 30, 60, 120, 300, 600} do
-      local times = joined(stamps(61, 100, step), stamps(111, 150, step), stamps(401, 420, step), stamps(1421, 1440, step))
+      local times = joined(stamps(61, 100, step), stamps(111, 150, step), stamps(401, 420, step),
+        stamps(1421, 1440, step))
       local day = products.days{a = messages.log(times, messages.cl{gates = 2})}[1]
       assert.same(joined(nephos.range(61, 100):totable(), nephos.range(111, 150):totable(),
         nephos.range(401, 420):totable(), nephos.range(1421, 1440):totable()), day.measured:nonzero():totable(), step)

@@ -29,7 +29,8 @@ describe("real files", function()
         listed[folder .. "/" .. name] = true
       end
     end
-    local OTHERS = {["_msg%.dat$"] = "no time stamp: 1", ["%.log$"] = "from the file's name", ["%.tsv$"] = "not a netCDF",
+    local OTHERS = {["_msg%.dat$"] = "no time stamp: 1", ["%.log$"] = "from the file's name",
+      ["%.tsv$"] = "not a netCDF",
       metoffice = "read from beta", scale_error = "bad checksum"}
     for _, found in ipairs((files.find{folder})) do
       if not listed[found.path] then
@@ -93,7 +94,8 @@ end)
 describe("a product", function()
   it("of E-PROFILE has its instrument's calibration in L1, and heights above ground in L2", function()
     for instrument, value in pairs{CHM15k = 3e5, CL31 = 100, CL51 = 100, CL61 = 1e-6, ["Mini-MPL"] = 0.5} do
-      local file = assert(read(products.eprofile{level = 1, times = {MIDNIGHT}, instrument = instrument, value = value}))
+      local file = assert(read(products.eprofile{level = 1, times = {MIDNIGHT}, instrument = instrument,
+        value = value}))
       assert.near(1e-6, file.beta[1][1]:item(), 1e-12, instrument)
     end
     local unknown = products.eprofile{level = 1, times = {MIDNIGHT}, instrument = "CHM8k", value = 5e4}
@@ -132,7 +134,8 @@ describe("a product", function()
 
   it("of cl2nc equals the messages that it came from", function()
     local raw = assert(read(messages.log({MIDNIGHT + 30}, messages.cl{kind = "26", gates = 2, metres = 20, tilt = 9})))
-    local file = assert(read(netcdf({}, {time = {{MIDNIGHT + 30}, "time", UNIX .. " UTC"}, message_subclass = {{6}, "time"},
+    local file = assert(read(netcdf({}, {time = {{MIDNIGHT + 30}, "time", UNIX .. " UTC"},
+      message_subclass = {{6}, "time"},
       backscatter = {{{1e-3, 1e-3}}, "time level", "km^-1.sr^-1"}, vertical_resolution = {{20}, "time"},
       tilt_angle = {{9}, "time"}})))
     assert.same({raw.station, spans(raw), raw.height:totable()}, {file.station, spans(file), file.height:totable()})
@@ -149,7 +152,8 @@ describe("a product", function()
     local file = alcf{zfull = {{525, 575, 625}, "level", "m"}, altitude = {{550}, "time", "m"}}
     assert.same({{25, 75}, {{0, 150, 300}}}, {file.height:totable(), spans(file)})
     close({2e-6, 3e-6}, file.beta[1], 1e-6)
-    file = alcf{zfull = {{{525, 575, 625}}, "time level", "m"}, time_bnds = {{{day + 120 / 86400, day + 180 / 86400}}, "time b"}}
+    file = alcf{zfull = {{{525, 575, 625}}, "time level", "m"},
+      time_bnds = {{{day + 120 / 86400, day + 180 / 86400}}, "time b"}}
     assert.same({25, 75, 125}, file.height:totable())
     close({{120, 150, 180}}, spans(file), 1e-4)
   end)

@@ -13,7 +13,8 @@ end
 local function swing(gate) return (gate % 2 == 0 and -1 or 1) * 100 * gate end
 
 local KINDS = {
-  {"CL31", 1e-8, 10, messages.cl, {kind = "11"}}, {"CL31", 1e-8, 20, messages.cl, {kind = "22", metres = 20, unit = "T"}},
+  {"CL31", 1e-8, 10, messages.cl, {kind = "11"}},
+  {"CL31", 1e-8, 20, messages.cl, {kind = "22", metres = 20, unit = "T"}},
   {"CL51", 1e-8, 10, messages.cl, {kind = "26", gates = 300}}, {"CS135", 1e-8, 5, messages.cs, {kind = 2}},
   {"CS135", 1e-8, 5, messages.cs, {kind = 4}}, {"CS135", 1e-8, 5, messages.cs, {kind = 6}},
   {"CT25K", 1e-7, 30, messages.ct, {kind = 7}}, {"CT25K", 1e-7, 30, messages.ct, {scale = false}},
@@ -61,8 +62,10 @@ describe("messages", function()
   end
 
   for name, stamped in pairs{
-    ["on the header's line"] = "%Y-%m-%d %H:%M:%S,@", ["in ISO form, after the last checksum"] = "%Y-%m-%dT%H:%M:%S.000,@",
-    ["between percent signs"] = "\n%%%%%% %Y/%m/%d %H:%M:%S %%%%%%\n@\n", ["day first"] = "New record %d.%m.%Y %H:%M:%S\r\n@\n",
+    ["on the header's line"] = "%Y-%m-%d %H:%M:%S,@",
+    ["in ISO form, after the last checksum"] = "%Y-%m-%dT%H:%M:%S.000,@",
+    ["between percent signs"] = "\n%%%%%% %Y/%m/%d %H:%M:%S %%%%%%\n@\n",
+    ["day first"] = "New record %d.%m.%Y %H:%M:%S\r\n@\n",
     ["after the SOH"] = "\1\n-%Y-%m-%d %H:%M:%S\n @\r\n", ["on a 12-hour clock"] = "\n[%Y-%m-%d %I:%M:%S %p] @",
     ["with a zone"] = "\n%Y-%m-%dT02:%M:%S+02:00 @", ["before a remark"] = "\n%Y-%m-%d %H:%M:%S new message\n@",
     ["among other lines"] = '\n-File created: 2001-01-01 00:00:00\n{"a":1,"\n\r-%Y-%m-%d %H:%M:%S\r\nReady\0\n@\n',
@@ -84,7 +87,8 @@ describe("messages", function()
     end))))
     assert.same({30, 36}, seconds(file))
     assert.same({3723}, seconds(assert(read(text, nil, "20240701010203.log"))))
-    assert.same({86390, 86410}, seconds(assert(read("= 23:59:50\n" .. text .. "= 00:00:10\n" .. text, nil, "p.240701.dat"))))
+    assert.same({86390, 86410}, seconds(assert(read("= 23:59:50\n" .. text .. "= 00:00:10\n" .. text, nil,
+      "p.240701.dat"))))
     fails("no time stamp: 2", read(text:rep(2), nil, "20240701010203.log"))
   end)
 
@@ -99,7 +103,8 @@ describe("messages", function()
   it("lose one profile, and count it, wherever one is cut off or a byte of it changes", function()
     local stream = nephos.random.stream(1)
     for _, kind in ipairs{KINDS[2], KINDS[6], KINDS[7]} do
-      local before, after = messages.log({TIMES[1]}, kind.text) .. messages.stamp(TIMES[2]), messages.log({TIMES[3]}, kind.text)
+      local before, after = messages.log({TIMES[1]}, kind.text) .. messages.stamp(TIMES[2]),
+        messages.log({TIMES[3]}, kind.text)
       local last_needed = kind[1] == "CT25K" and kind.text:find("\r\n  8 104") - 2 or #kind.text - 4
       for round = 1, 40 do
         local at = stream:integer(12, last_needed)
@@ -151,7 +156,9 @@ describe("messages", function()
   end)
 
   it("from a second unit, or without a profile, are counted and left out", function()
-    local file = assert(read(messages.log(TIMES, function(time) return messages.cl{unit = time == TIMES[1] and "B" or "A"} end)))
+    local file = assert(read(messages.log(TIMES, function(time)
+      return messages.cl{unit = time == TIMES[1] and "B" or "A"}
+    end)))
     assert.same({{60, 90}, {["from another unit"] = 1}}, {seconds(file), file.dropped})
     fails("no profile in the message: 3", read(messages.log(TIMES, messages.cl{kind = "25"})))
   end)

@@ -18,7 +18,8 @@ local NOON = log(721, 725)
 
 describe("a table of stations", function()
   local function utf16(text)
-    return "\255\254" .. text:gsub(utf8.charpattern, function(letter) return string.pack("<I2", utf8.codepoint(letter)) end)
+    return "\255\254" .. text:gsub(utf8.charpattern,
+      function(letter) return string.pack("<I2", utf8.codepoint(letter)) end)
   end
   for form, text in pairs{
     clean = "name,files,latitude,longitude,altitude,calibration,time zone,from,to\n"
@@ -29,7 +30,8 @@ describe("a table of stations", function()
       .. "Zürich\tsite\\\t47°22'30\"N\t8.5 W\t1,200 m\t1.125E+00\tGMT +1\t6/13/2024\t7/1/2024\r\n"),
     ["under a title, with remarks"] = "\u{FEFF}Station list, 2024\n\nstation_name , file_pattern , lat_deg , "
       .. "longitude [deg W], alt (ft), calibration, UTC offset, valid_from, valid_to, station notes\n# first\n"
-      .. 'Zürich , "b*; site/a*" , N 47 22.5 , 8.5 , 3937.008 , 1.125 , 1 , 13-Jun-24 , "July 1st, 2024", station one\n',
+      .. 'Zürich , "b*; site/a*" , N 47 22.5 , 8.5 , 3937.008 , 1.125 , 1 , 13-Jun-24 , "July 1st, 2024",'
+      .. " station one\n",
     ["over several rows"] = "name,files,lat,lon,alt,calibration,tz,from,to\nZürich,a,47.375,-8.5,1200,9,'+1,n/a,-\n"
       .. "zürich,,,,,7,,2023,45456\nZürich,,,,,1.125,,2024/06/13 00:00,present\n",
   } do
@@ -47,7 +49,8 @@ describe("a table of stations", function()
     ["line 3 names no station"] = "name,lat\nx,1\n,2", ["the latitude '91' is not"] = "name,lat\nx,91",
     ["the latitude '8 E' is not"] = "name,lat\nx,8 E", ["the altitude '12000' is not"] = "name,alt\nx,12000",
     ["could have the day or the month first"] = "name,from\nx,01/07/2024", ["is not a date"] = "name,to\nx,2023-02-29",
-    ["is before the from date"] = "name,from,to\nx,2024-07-02,2024-07-01", ["'CET' is unknown or ambiguous"] = "name,tz\nx,CET",
+    ["is before the from date"] = "name,from,to\nx,2024-07-02,2024-07-01",
+    ["'CET' is unknown or ambiguous"] = "name,tz\nx,CET",
     ["'../../etc/passwd' is unknown"] = "name,tz\nx,../../etc/passwd", ["may have rounded it"] = "name,cal\nx,0.00",
     ["line 2 has 3 cells"] = "name,lat\nx,47,3", ["save it as CSV"] = "PK\3\4\0",
     ["give it a different station"] = "name,files\nx,a\ny,*", ["a different latitude"] = "name,files,lat\nx,a,1\nx,*,2",
@@ -150,8 +153,10 @@ end)
 describe("files that name no station", function()
   it("are one station across dated folders and names", function()
     assert.same({"site-A-CL31 0 15"}, outline(days_of{["2024/07/01/A4070100.DAT"] = log(1, 5),
-      ["raw/2024-07/A4070101.DAT.gz"] = products.gzipped(log(6, 10)), ["Y2024/Jul/A_20240701_02 (1).dat"] = log(11, 15)}))
-    assert.same({"site-CL31 0 15"}, outline(days_of{["one.dat"] = log(1, 10), ["copy.dat"] = log(1, 10), two = log(8, 15)}))
+      ["raw/2024-07/A4070101.DAT.gz"] = products.gzipped(log(6, 10)),
+      ["Y2024/Jul/A_20240701_02 (1).dat"] = log(11, 15)}))
+    assert.same({"site-CL31 0 15"}, outline(days_of{["one.dat"] = log(1, 10), ["copy.dat"] = log(1, 10),
+      two = log(8, 15)}))
   end)
 
   it("stay apart by their folder, series, model and unit", function()
@@ -171,7 +176,8 @@ end)
 describe("inspect", function()
   it("says what each file is, and what is dropped and why", function()
     local times = stamps(1, 10, 300)
-    local folder = products.folder{["a\27.dat"] = NOON .. NOON:sub(1, 100), empty = "", l2 = products.eprofile{times = times},
+    local folder = products.folder{["a\27.dat"] = NOON .. NOON:sub(1, 100), empty = "",
+      l2 = products.eprofile{times = times},
       l1 = products.eprofile{times = times, level = 1}, twin = products.eprofile{times = times, site = "twin"}}
     local status, output = support.nephos("ceilo", "inspect", folder)
     assert.equal(0, status)

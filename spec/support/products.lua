@@ -41,7 +41,8 @@ end
 function products.eprofile(file)
   local range, times = nephos.range(15, 600, 30):to("float64"), nephos.tensor(file.times, {dtype = "float64"})
   local values = nephos.full({#times, #range}, file.value or 1)
-  local variables = {time = {times / 86400, "time", "days since 1970-01-01 00:00:00"}, station_altitude = {1327, "", "m"},
+  local variables = {time = {times / 86400, "time", "days since 1970-01-01 00:00:00"},
+    station_altitude = {1327, "", "m"},
     station_latitude = {file.latitude or 46.5}, station_longitude = {7.5}}
   if file.level == 1 then
     variables.range, variables.rcs_0 = {range, "range", "m"}, {values, "time range", "V*m^2"}
@@ -86,7 +87,8 @@ end
 function products.outline(days)
   local lines = {}
   for i, day in ipairs(days) do
-    lines[i] = ("%s %d %d"):format(day.facts.station, (day.facts.midnight - products.MIDNIGHT) // 86400, day.facts.minutes)
+    lines[i] = ("%s %d %d"):format(day.facts.station, (day.facts.midnight - products.MIDNIGHT) // 86400,
+      day.facts.minutes)
   end
   return lines
 end

@@ -3,7 +3,7 @@ local dates = {}
 
 local MONTHS = {"january", "february", "march", "april", "may", "june", "july", "august", "september", "october",
   "november", "december"}
-local SPREADSHEET_DAY_OF_1970 = 25569
+local DAYS_UP_TO_1970, SPREADSHEET_DAY_OF_1970 = 719469, 25569
 
 ---@param year string|integer|nil
 ---@param month string|integer|nil
@@ -15,7 +15,8 @@ function dates.midnight(year, month, day)
   if not (y and m and d and y >= 1900 and y <= 9999 and m >= 1 and m <= 12 and d >= 1 and d <= 31) then return nil end
   -- Years that start in March end with the leap day.
   local years, months = m > 2 and y or y - 1, (m + 9) % 12
-  local midnight = 86400 * (365 * years + years // 4 - years // 100 + years // 400 + (153 * months + 2) // 5 + d - 719469)
+  local days = 365 * years + years // 4 - years // 100 + years // 400 + (153 * months + 2) // 5 + d
+  local midnight = 86400 * (days - DAYS_UP_TO_1970)
   return os.date("!*t", midnight).day == d and midnight or nil
 end
 

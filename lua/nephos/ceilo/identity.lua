@@ -68,7 +68,9 @@ end
 local function is_collection(series)
   local firmware, words = {}, {}
   for _, entry in ipairs(series) do
-    if not entry.origin.dated then firmware[entry.firmware or ""], words[entry.origin.stem:gsub("%d", "")] = true, true end
+    if not entry.origin.dated then
+      firmware[entry.firmware or ""], words[entry.origin.stem:gsub("%d", "")] = true, true
+    end
   end
   return next(firmware, (next(firmware))) ~= nil and next(words, (next(words))) ~= nil
 end
@@ -152,7 +154,8 @@ end
 function identity.likely_duplicates(entries)
   local places, group_of = {}, {}
   for _, alike in pairs(grouped(entries, function(entry)
-    return entry.latitude and entry.longitude and ("%.4f %.4f %s"):format(entry.latitude, entry.longitude, entry.station)
+    return entry.latitude and entry.longitude
+      and ("%.4f %.4f %s"):format(entry.latitude, entry.longitude, entry.station)
   end)) do
     places[#places + 1] = alike[1]
   end

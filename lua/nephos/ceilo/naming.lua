@@ -7,8 +7,8 @@ local native = require "nephos.native"
 local naming = {}
 
 -- Folders that sort one station's files by kind.
-local PLAIN_FOLDERS = {alcf = true, cl2nc = true, dat = true, data = true, l0 = true, l1 = true, log = true, logs = true,
-  nc = true, netcdf = true, raw = true}
+local PLAIN_FOLDERS = {alcf = true, cl2nc = true, dat = true, data = true, l0 = true, l1 = true, log = true,
+  logs = true, nc = true, netcdf = true, raw = true}
 
 local DATE = "\1"
 
@@ -45,7 +45,8 @@ local function station_folders(folder)
   for name in (native.real_path(folder) or folder):gmatch("[^/]+") do
     local marked = with_dates_marked(name)
     local rest, dated = without_dates(marked), marked:find(DATE, 1, true) ~= nil
-    local is_calendar = dated and rest:find("^[Yy]?$") or (dated or in_calendar) and dates.month(rest:match("%a+$") or "")
+    local is_calendar = dated and rest:find("^[Yy]?$")
+      or (dated or in_calendar) and dates.month(rest:match("%a+$") or "")
       or in_calendar and rest:find("^[MDHmdh]?%d%d?%d?$")
     if not (is_calendar or PLAIN_FOLDERS[rest:lower()]) then kept[#kept + 1] = "/" .. rest end
     in_calendar = dated or is_calendar and true or false

@@ -97,13 +97,14 @@ local function archive_facts(data)
   local first, last = math.maxinteger, math.mininteger
   for _, day in ipairs(data.days) do first, last = math.min(first, day.midnight), math.max(last, day.midnight) end
   local summary = data.summary
+  local duplicates = summary.likely_duplicates
+    and (" Likely duplicates, which share a position: %s."):format(table.concat(summary.likely_duplicates, "; "))
   return html.fill([[<p>Slices: ${slices}. Days: ${days}, from ${first} to ${last}. Stations: ${stations}.
 Days left out for having under 30 minutes of data: ${short}. Files skipped: ${skipped} of ${files}.
 Profiles dropped: ${dropped}.${duplicates}</p>]],
     {slices = summary.slices, days = summary.days, stations = summary.stations, first = grid.iso_date(first),
       last = grid.iso_date(last), short = summary.short_days, skipped = summary.skipped_files, files = summary.files,
-      dropped = summary.dropped_profiles, duplicates = summary.likely_duplicates
-        and " Likely duplicates, which share a position: " .. table.concat(summary.likely_duplicates, "; ") .. "." or ""})
+      dropped = summary.dropped_profiles, duplicates = duplicates or ""})
 end
 
 ---@param counted nephos.Census

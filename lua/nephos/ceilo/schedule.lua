@@ -78,7 +78,8 @@ end
 ---@param midnight integer
 local function extend(product, entry, midnight)
   local first, last = math.max(entry.first, midnight), math.min(entry.last, midnight + grid.DAY_SECONDS)
-  local fresh = first >= product.covered_until and 1 or math.max(last - product.covered_until, 0) / math.max(last - first, 1)
+  local fresh = first >= product.covered_until and 1
+    or math.max(last - product.covered_until, 0) / math.max(last - first, 1)
   product.seconds = product.seconds + fresh * math.abs(entry.days[midnight])
   product.covered_until = math.max(product.covered_until, last)
   table.insert(product.entries, entry)
@@ -117,7 +118,8 @@ function schedule.days(entries)
   for _, station in ipairs(check.sorted_keys(by_station)) do
     for _, midnight in ipairs(check.sorted_keys(by_station[station])) do
       local day = by_station[station][midnight]
-      plans[#plans + 1] = day.stamped and {station = station, midnight = midnight, products = ranked(day.products)} or nil
+      plans[#plans + 1] = day.stamped and {station = station, midnight = midnight, products = ranked(day.products)}
+        or nil
     end
   end
   return plans

@@ -29,7 +29,8 @@ return function(inputs, path, resolved)
   overwrite.check(path, store.may_replace, true)
 
   local function slice_into(writer)
-    local summary = block.from_archive(archive.scan(inputs, resolved.quiet), settings, function(days) writer:add(days) end)
+    local summary = block.from_archive(archive.scan(inputs, resolved.quiet), settings,
+      function(days) writer:add(days) end)
     return summary, writer:finish{settings = settings, sources = sources, summary = summary}
   end
 

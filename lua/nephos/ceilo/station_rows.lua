@@ -17,7 +17,8 @@ local COLUMNS = {
   longitude = number("longitude", "lon", "long", "lng", "station longitude"),
   altitude = {names = {"altitude", "alt", "elevation", "elev", "height", "station altitude"}, optional = true},
   calibration = number("calibration", "calibration factor", "calibration constant", "calib", "cal", "factor"),
-  zone = number("time zone", "timezone", "tz", "zone", "utc offset", "logger time zone", "logger timezone", "logger tz"),
+  zone = number("time zone", "timezone", "tz", "zone", "utc offset", "logger time zone", "logger timezone",
+    "logger tz"),
   from = text("from", "from date", "date from", "valid from", "start", "start date", "since", "begin"),
   to = text("to", "to date", "date to", "valid to", "valid until", "end", "end date", "until"),
 }
@@ -127,7 +128,8 @@ local function station_row(sheet, row, order)
     refuse(row, "calibration", "is not positive; a spreadsheet may have rounded it, so format the column as scientific")
   end
   if cells.zone and not result.zone then
-    refuse(row, "zone", "is unknown or ambiguous; write UTC+1 for a fixed clock, or Europe/Berlin for one with summer time")
+    refuse(row, "zone", "is unknown or ambiguous; write UTC+1 for a fixed clock, "
+      .. "or Europe/Berlin for one with summer time")
   end
   if result.to <= result.from then refuse(row, "to", "is before the from date") end
   return result

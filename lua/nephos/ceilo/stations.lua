@@ -70,7 +70,8 @@ local function own_names(header)
   local names = {header.station}
   names[#names + 1] = header.serial
   for depth = 1, header.origin and naming.deepest(header.origin) or 0 do
-    table.move({naming.station(header.origin, depth), naming.station(header.origin, depth, true)}, 1, 2, #names + 1, names)
+    table.insert(names, naming.station(header.origin, depth))
+    table.insert(names, naming.station(header.origin, depth, true))
   end
   return names
 end

@@ -25,9 +25,10 @@ local function describe_file(file, add)
   add(true, "  station      %s, %s%s", file.station, file.latitude and file.longitude
     and ("at %.4f N, %.4f E"):format(file.latitude, file.longitude) or "with no position",
     optional(", %.0f m above the sea", file.altitude))
-  add(true, "  span         %s to %s, %s of %.4g s%s", file.first_time, file.last_time, counted(file.profiles, "profile"),
-    file.step_seconds, optional(", %d of them blank", file.blank_profiles))
-  add(true, "  heights      %d gates, from %.0f to %.0f m above ground", file.gates, file.lowest_height, file.top_height)
+  add(true, "  span         %s to %s, %s of %.4g s%s", file.first_time, file.last_time,
+    counted(file.profiles, "profile"), file.step_seconds, optional(", %d of them blank", file.blank_profiles))
+  add(true, "  heights      %d gates, from %.0f to %.0f m above ground", file.gates, file.lowest_height,
+    file.top_height)
   add(true, "  calibration  %s%s", optional("%.4g, ", file.calibration), CALIBRATION_SOURCES[file.calibration_from])
   add(true, "  dropped      %s", file.dropped and reasons(file.dropped) or "nothing")
   add(file.outranked, "  outranked    on %s", table.concat(file.outranked or {}, ", "))
@@ -42,7 +43,9 @@ local function describe_archive(summary, add)
   add(summary.dropped, "%s dropped (%s)", counted(summary.dropped_profiles, "profile"), reasons(summary.dropped or {}))
   add(summary.overlapping_days > 0, "%s had several products, of which one was chosen",
     counted(summary.overlapping_days, "day"))
-  for _, group in ipairs(summary.likely_duplicates or {}) do add(true, "Likely duplicates, at one position: %s", group) end
+  for _, group in ipairs(summary.likely_duplicates or {}) do
+    add(true, "Likely duplicates, at one position: %s", group)
+  end
   for _, warning in ipairs(summary.warnings or {}) do add(true, "Warning: %s", warning) end
 end
 

@@ -17,8 +17,8 @@ Zone.__index = Zone
 ---@param text string such as "UTC+1", "-03:30" or "5.75"
 ---@return number? seconds
 local function fixed_offset(text)
-  local rest = text:upper():gsub("\u{2212}", "-"):gsub("\u{B1}", "+"):gsub("[%s()]", ""):gsub("^UTC?", ""):gsub("^GMT", "")
-    :gsub("^Z$", ""):gsub("H$", ""):gsub("^([+-]?%d%d?:%d%d):00$", "%1")
+  local rest = text:upper():gsub("\u{2212}", "-"):gsub("\u{B1}", "+"):gsub("[%s()]", ""):gsub("^UTC?", "")
+    :gsub("^GMT", ""):gsub("^Z$", ""):gsub("H$", ""):gsub("^([+-]?%d%d?:%d%d):00$", "%1")
   if rest == "" then return 0 end
   local sign, hours, minutes = rest:match("^([+-]?)(%d%d?):?([0-5]%d)$")
   local seconds = hours and (sign == "-" and -60 or 60) * (60 * tonumber(hours) + tonumber(minutes))

@@ -67,7 +67,9 @@ end
 local function positive_column(file, name)
   local values = fields.series(file, name) or fields.series(file, name:upper())
   if not (values and values:gt(0):any():item()) then return nil end
-  if #values ~= 1 and #values ~= select(2, file:shape("time")) then failure.raise("%s does not match its time", name) end
+  if #values ~= 1 and #values ~= select(2, file:shape("time")) then
+    failure.raise("%s does not match its time", name)
+  end
   return values:masked_fill(values:le(0), 0 / 0):unsqueeze(2)
 end
 
@@ -76,7 +78,8 @@ end
 ---@param file nephos.NetcdfFile
 ---@return nephos.Tensor|number
 local function sensitivity(file)
-  local pulse, coded, voltage = positive_column(file, "p_calc"), positive_column(file, "nn2"), positive_column(file, "nn1")
+  local pulse, coded = positive_column(file, "p_calc"), positive_column(file, "nn2")
+  local voltage = positive_column(file, "nn1")
   -- Some rewritten files hold unpacked values, and still the scale factor.
   if pulse then return fields.usual(pulse:flatten()) < 1e-4 and pulse * 1e5 or pulse end
   if coded then return coded * 3e-5 end

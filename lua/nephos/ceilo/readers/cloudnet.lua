@@ -44,7 +44,8 @@ end
 function reader.profiles(file, header)
   local beta = file:has("beta_raw") and fields.beta(file, "beta_raw") or fields.beta(file, "beta", {missing = 0})
   if file:has("range") then
-    local tilt = fields.series(file, "zenith_angle") or fields.series(file, "tilt_angle") or fields.series(file, "zenith")
+    local tilt = fields.series(file, "zenith_angle") or fields.series(file, "tilt_angle")
+      or fields.series(file, "zenith")
     return {range = fields.metres(file, "range"), tilt = tilt, beta = beta}
   end
   if not header.altitude then

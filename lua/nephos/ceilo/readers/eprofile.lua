@@ -23,7 +23,8 @@ end
 ---@param file nephos.NetcdfFile
 ---@return table header
 function eprofile.header(file)
-  local site, letter = fields.text(file, "wigos_station_id", "wmo_id", "site_location"), fields.text(file, "instrument_id")
+  local site = fields.text(file, "wigos_station_id", "wmo_id", "site_location")
+  local letter = fields.text(file, "instrument_id")
   local instrument, firmware = fields.text(file, "instrument_type"), fields.text(file, "instrument_firmware_version")
   return fields.with_position({
     site = site,

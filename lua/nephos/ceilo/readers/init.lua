@@ -43,8 +43,8 @@ local readers = {}
 
 readers.TENSORS = {"time", "start", "stop", "seconds", "height", "beta"}
 
-local FACTS = {"format", "registered", "origin", "site", "instrument", "unit", "serial", "optics", "firmware", "latitude",
-  "longitude", "altitude", "dropped", "notes", "usual_seconds", "stamp_at"}
+local FACTS = {"format", "registered", "origin", "site", "instrument", "unit", "serial", "optics", "firmware",
+  "latitude", "longitude", "altitude", "dropped", "notes", "usual_seconds", "stamp_at"}
 local EARLIEST, LATEST = 86400, 7258118400 -- 1970-01-02 and 2200-01-01
 
 ---@param dropped table<string, integer>

@@ -88,7 +88,8 @@ local function padded_profiles(log)
   for _, last in ipairs(tensor.cat{gates:diff():ne(0), tensor.tensor{true}}:nonzero():totable()) do
     local _ <close> = native.scope()
     local rows, width = last - first + 1, gates[first]:item()
-    beta:slice(1, first, last):slice(2, 1, width):set(values:slice(1, used + 1, used + rows * width):reshape(rows, width))
+    local run = values:slice(1, used + 1, used + rows * width):reshape(rows, width)
+    beta:slice(1, first, last):slice(2, 1, width):set(run)
     first, used = last + 1, used + rows * width
   end
   return beta
