@@ -2,6 +2,7 @@
 #include "nn/adam.h"
 #include "nn/contrastive.h"
 #include "nn/conv.h"
+#include "nn/inverted.h"
 #include "nn/norm.h"
 #include "nn/pooling.h"
 
@@ -14,12 +15,23 @@ static Activation activation_field(lua_State *L, int index) {
   return activation;
 }
 
+static ConvSettings check_conv_settings(lua_State *L, int index) {
+  ConvSettings settings = {.groups = integer_field(L, index, "groups")};
+  pair_field(L, index, "stride", settings.stride);
+  pair_field(L, index, "padding", settings.padding);
+  pair_field(L, index, "dilation", settings.dilation);
+  return settings;
+}
+
+static int windows(lua_State *L) {
+  const ConvSettings settings = check_conv_settings(L, 1);
+  const Tensor *input = check_tensor(L, 2), *weight = check_tensor(L, 3);
+  return finish(L, conv2d_windows(&settings, input, weight, push_tensor(L)), 1);
+}
+
 static int convolve(lua_State *L) {
   const ConvPass pass = (ConvPass)check_choice(L, 1, "a pass", (const char *[]){"forward", "input", "weight", NULL});
-  ConvSettings settings = {.groups = integer_field(L, 2, "groups")};
-  pair_field(L, 2, "stride", settings.stride);
-  pair_field(L, 2, "padding", settings.padding);
-  pair_field(L, 2, "dilation", settings.dilation);
+  const ConvSettings settings = check_conv_settings(L, 2);
   const Tensor *input = check_tensor(L, 3), *weight = check_tensor(L, 4), *gradient = optional_tensor(L, 5);
   return finish(L, conv2d(pass, &settings, input, weight, gradient, push_tensor(L)), 1);
 }
@@ -47,6 +59,39 @@ static int norm(lua_State *L) {
   finish(L, norm_run(&settings, out, passed), 0);
   if (!passed->storage) lua_pop(L, 1);
   return passed->storage ? 2 : 1;
+}
+
+static int inverted(lua_State *L) {
+  static const char *const passes[] = {"predict", "filter", "narrow", "narrow gradient", "filter gradient", NULL};
+  push_field(L, 2, "residual");
+  const bool residual = lua_toboolean(L, -1);
+  const Inverted block = {.pass = (InvertedPass)check_choice(L, 1, "a pass", passes),
+                          .stride = integer_field(L, 2, "stride"),
+                          .filters = integer_field(L, 2, "filters"),
+                          .residual = residual,
+                          .activation = activation_field(L, 2),
+                          .x = tensor_field(L, 2, "x"),
+                          .front = tensor_field(L, 2, "front"),
+                          .rows = tensor_field(L, 2, "rows"),
+                          .panels = tensor_field(L, 2, "panels"),
+                          .bias = tensor_field(L, 2, "bias"),
+                          .scale = tensor_field(L, 2, "scale"),
+                          .shift = tensor_field(L, 2, "shift"),
+                          .mean = tensor_field(L, 2, "mean"),
+                          .slope = tensor_field(L, 2, "slope"),
+                          .offset = tensor_field(L, 2, "offset"),
+                          .z = tensor_field(L, 2, "z"),
+                          .g = tensor_field(L, 2, "g"),
+                          .gradient = tensor_field(L, 2, "gradient")};
+  Tensor *results[3];
+  for (int i = 0; i < COUNT_OF(results); i++) results[i] = push_tensor(L);
+  finish(L, inverted_run(&block, (InvertedResults){results[0], results[1], results[2]}), 0);
+  for (int i = 0; i < COUNT_OF(results); i++) {
+    if (results[i]->storage) continue;
+    lua_pushnil(L);
+    lua_replace(L, i - COUNT_OF(results) - 1);
+  }
+  return COUNT_OF(results);
 }
 
 static Pooling check_pooling(lua_State *L) {
@@ -98,6 +143,8 @@ void open_nn(lua_State *L) {
   static const luaL_Reg functions[] = {{"conv2d", convolve},
                                        {"bfloat16_is_fast", bfloat16_is_fast},
                                        {"norm", norm},
+                                       {"inverted", inverted},
+                                       {"windows", windows},
                                        {"pool", pool},
                                        {"pool_gradient", pool_gradient},
                                        {"contrastive", contrastive},

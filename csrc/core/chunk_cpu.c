@@ -95,15 +95,24 @@ static void convert(DType from, const void *restrict source, DType to, void *res
   }
 }
 
+// A short row that is broadcast, such as a bias, is gathered once and then doubled.
+static void gather(const Walk *walk, int64_t first, int64_t count, void *dense) {
+  const int64_t period = walk->rank == 2 && walk->stride[0] == 0 ? MIN(walk->size[1], count) : count;
+  const int64_t width = dtype_size(walk->dtype);
+  move(walk, first, period, dense, true);
+  for (int64_t done = period; done < count; done *= 2)
+    memcpy((char *)dense + done * width, dense, MIN(done, count - done) * width);
+}
+
 const void *chunk_read(const Walk *walk, int64_t first, int64_t count, DType dtype, Chunk *buffer) {
   const void *dense = walk_in_place(walk, first, walk->dtype);
   if (dtype == walk->dtype) {
     if (dense) return dense;
-    move(walk, first, count, buffer, true);
+    gather(walk, first, count, buffer);
     return buffer;
   }
   Chunk gathered;
-  if (!dense) move(walk, first, count, &gathered, true);
+  if (!dense) gather(walk, first, count, &gathered);
   convert(walk->dtype, dense ? dense : &gathered, dtype, buffer, count);
   return buffer;
 }

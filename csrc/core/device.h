@@ -25,7 +25,7 @@
   X(BudgetKernels, budget)           \
   X(RenderKernels, render)
 
-#define HOST_KERNEL_FAMILIES(X) X(SegmentKernels, segment) X(DayKernels, day)
+#define HOST_KERNEL_FAMILIES(X) X(SegmentKernels, segment) X(DayKernels, day) X(InvertedKernels, inverted)
 
 typedef struct Device {
   const char *name;

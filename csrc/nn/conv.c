@@ -54,3 +54,17 @@ Status conv2d(ConvPass pass, const ConvSettings *settings, const Tensor *input, 
   tensor_share(conv_result(&conv), out);
   return STATUS_OK;
 }
+
+Status conv2d_windows(const ConvSettings *settings, const Tensor *input, const Tensor *weight, Tensor *out) {
+  int64_t size[4];
+  TRY(tensor_require_host(input, "unfolding"));
+  TRY(output_shape(settings, input, weight, size));
+  REQUIRE(settings->groups == 1, "only a convolution with one group can be unfolded");
+  TEMPORARY(x);
+  TRY(tensor_dense(input, FLOAT32, &x));
+  size[3] = tensor_count(weight) / weight->size[0];
+  TRY(tensor_create(out, host_device(), FLOAT32, 4, size));
+  Tensor shape = *weight;
+  host_device()->conv->windows(&(Conv){CONV_FORWARD, *settings, &x, &shape, out});
+  return STATUS_OK;
+}

@@ -21,11 +21,15 @@ typedef struct {
 typedef struct ConvKernels {
   Status (*run)(const Conv *conv);
   bool (*bfloat16_is_fast)(void);
+  void (*windows)(const Conv *conv); // on the host only
 } ConvKernels;
 
 // `output_gradient` is NULL in the forward pass.
 Status conv2d(ConvPass pass, const ConvSettings *settings, const Tensor *input, const Tensor *weight,
               const Tensor *output_gradient, Tensor *out);
+
+// Copies each window that `weight` would cover into one pixel's channels. For float32 on the host, with one group.
+Status conv2d_windows(const ConvSettings *settings, const Tensor *input, const Tensor *weight, Tensor *out);
 
 static inline Tensor *conv_result(const Conv *conv) {
   return conv->pass == CONV_FORWARD ? conv->output : conv->pass == CONV_INPUT_GRADIENT ? conv->input : conv->weight;

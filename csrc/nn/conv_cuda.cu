@@ -95,6 +95,8 @@ static Status run_staged(const Conv *conv, bool *done) {
 }
 
 static Status run(const Conv *conv) {
+  const int64_t groups = conv->settings.groups;
+  if (groups > 1 && groups == conv->input->size[3] && groups == conv->output->size[3]) return depthwise_conv(conv);
   bool done = false;
   if (conv->input->dtype != FLOAT64) TRY(run_staged(conv, &done));
   if (!done) convolve_directly(conv);
@@ -105,4 +107,4 @@ static bool bfloat16_is_fast() {
   return cuda_has_bfloat16;
 }
 
-extern const ConvKernels conv_kernels_cuda = {run, bfloat16_is_fast};
+extern const ConvKernels conv_kernels_cuda = {run, bfloat16_is_fast, nullptr};

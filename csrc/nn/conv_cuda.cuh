@@ -1,4 +1,4 @@
-// Convolution by cuDNN's graph API.
+// Convolution by cuDNN's graph API, and by kernels of our own for one filter to a channel.
 #pragma once
 
 #include "core/cuda.cuh"
@@ -8,6 +8,8 @@ extern "C" {
 }
 
 extern bool cuda_has_bfloat16;
+
+Status depthwise_conv(const Conv *conv);
 
 Status cudnn_start();
 const char *cudnn_choices(const char *restored);

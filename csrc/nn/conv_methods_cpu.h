@@ -6,9 +6,11 @@
 
 #define winograd_conv FOR_ISA(winograd_conv)
 #define unfolded_conv FOR_ISA(unfolded_conv)
+#define unfold_windows FOR_ISA(unfold_windows)
 
 // float32; 3 x 3, with stride, padding, dilation and groups of 1; at least LANES channels and filters.
 Status winograd_conv(const Conv *conv);
 
 // float32 or float64, and any settings.
 Status unfolded_conv(const Conv *conv);
+void unfold_windows(const Conv *conv);

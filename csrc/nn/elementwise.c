@@ -72,6 +72,18 @@ Status tensor_dense(const Tensor *source, DType dtype, Tensor *out) {
   return STATUS_OK;
 }
 
+Status tensor_hold_dense(HeldTensors *held, DType dtype, const Tensor **input) {
+  REQUIRE(held->count < COUNT_OF(held->tensors), "an operation has too many inputs");
+  Tensor *dense = &held->tensors[held->count++];
+  TRY(tensor_dense(*input, dtype, dense));
+  *input = dense;
+  return STATUS_OK;
+}
+
+void tensors_release(HeldTensors *held) {
+  for (int i = 0; i < held->count; i++) tensor_release(&held->tensors[i]);
+}
+
 Status tensor_move(const Tensor *source, const Device *device, Tensor *out) {
   if (tensor_device(source) == device) return tensor_dense(source, source->dtype, out);
   TEMPORARY(dense);

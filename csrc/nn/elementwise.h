@@ -105,5 +105,17 @@ EXPORTED Status tensor_convert(const Tensor *source, DType dtype, Tensor *out);
 // Contiguous and of type `dtype`; shares `source` if it already is.
 Status tensor_dense(const Tensor *source, DType dtype, Tensor *out);
 
+// The dense forms of an operation's inputs. HELD declares them, and releases them when its block ends.
+typedef struct {
+  Tensor tensors[10];
+  int count;
+} HeldTensors;
+
+#define HELD(name) __attribute__((cleanup(tensors_release))) HeldTensors name = {.count = 0}
+
+// Points `input` at its dense form.
+Status tensor_hold_dense(HeldTensors *held, DType dtype, const Tensor **input);
+void tensors_release(HeldTensors *held);
+
 // Contiguous and on `device`; shares `source` if it already is.
 EXPORTED Status tensor_move(const Tensor *source, const Device *device, Tensor *out);

@@ -4,19 +4,8 @@
 
 #include <inttypes.h>
 
-enum { MOST_INPUTS = 9 };
-
-typedef struct {
-  Tensor tensors[MOST_INPUTS];
-  int count;
-} Held;
-
-static void release_held(Held *held) {
-  for (int i = 0; i < held->count; i++) tensor_release(&held->tensors[i]);
-}
-
 // Checks one input against x, and replaces it with its dense form.
-static Status hold(Held *held, const Norm *norm, const Tensor **input, bool per_channel, bool needed) {
+static Status hold(HeldTensors *held, const Norm *norm, const Tensor **input, bool per_channel, bool needed) {
   REQUIRE(*input || !needed, "a batch norm pass lacks one of its inputs");
   if (!*input) return STATUS_OK;
   const Tensor *x = norm->x;
@@ -29,10 +18,7 @@ static Status hold(Held *held, const Norm *norm, const Tensor **input, bool per_
             SHAPE_OF(x));
   else
     REQUIRE(tensor_same_shape(*input, x), "batch norm cannot combine %s with %s", SHAPE_OF(x), SHAPE_OF(*input));
-  Tensor *dense = &held->tensors[held->count++];
-  TRY(tensor_dense(*input, per_channel ? dtype_working(x->dtype) : x->dtype, dense));
-  *input = dense;
-  return STATUS_OK;
+  return tensor_hold_dense(held, per_channel ? dtype_working(x->dtype) : x->dtype, input);
 }
 
 Status norm_run(const Norm *norm, Tensor *out, Tensor *passed) {
@@ -42,7 +28,7 @@ Status norm_run(const Norm *norm, Tensor *out, Tensor *passed) {
   REQUIRE(norm->groups >= 1 && x->size[0] % norm->groups == 0,
           "batch norm cannot split a batch of %" PRId64 " into %" PRId64 " groups", x->size[0], norm->groups);
   const NormPass pass = norm->pass;
-  __attribute__((cleanup(release_held))) Held held = {0};
+  HELD(held);
   Norm dense = *norm;
   TRY(hold(&held, norm, &dense.x, false, true));
   TRY(hold(&held, norm, &dense.residual, false, false));

@@ -43,8 +43,7 @@ static Status reduce_from(Reduction reduction, const Tensor *source, const Tenso
     stage(reduction, source, earlier, fold, 1, positional ? nullptr : out, positional ? out : nullptr);
     return STATUS_OK;
   }
-  // Going through the run's length leaves no piece empty.
-  const int64_t pieces = ceil_div(fold.length, ceil_div(fold.length, ceil_div(fold.length, RUN)));
+  const int64_t pieces = ceil_div(fold.length, RUN);
   TEMPORARY(values);
   TEMPORARY(positions);
   TRY(create(&values, dtype, {fold.outer, pieces, fold.inner}));

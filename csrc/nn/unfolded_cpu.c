@@ -39,3 +39,11 @@ Status unfolded_conv(const Conv *conv) {
   if (!learning) return STATUS_OK;
   return host_device()->reduce->reduce(REDUCE_SUM, &partial, tensor_fold(&partial, 0, 0), conv->weight);
 }
+
+void unfold_windows(const Conv *conv) {
+  const int64_t *size = conv->output->size;
+#pragma omp parallel for if (tensor_count(conv->output) > PARALLEL_GRAIN)
+  for (int64_t row = 0; row < size[0] * size[1]; row++)
+    move_windows_float32(conv, (Block){row * size[2], size[2], 0},
+                         (float *)conv->output->data + row * size[2] * size[3], false);
+}

@@ -1,8 +1,21 @@
 INLINE void TYPED(move_run)(REAL *restrict image, REAL *restrict row, int64_t count, bool folding) {
-  if (folding)
-    for (int64_t i = 0; i < count; i++) image[i] += row[i];
-  else
-    for (int64_t i = 0; i < count; i++) row[i] = image[i];
+  typedef REAL Piece __attribute__((vector_size(32), aligned(sizeof(REAL)), may_alias));
+  const int64_t step = sizeof(Piece) / sizeof(REAL), last = count - step;
+  REAL *to = folding ? image : row;
+  const REAL *from = folding ? row : image;
+  if (last < 0) {
+    for (int64_t i = 0; i < count; i++) to[i] = folding ? to[i] + from[i] : from[i];
+    return;
+  }
+  // Runs are often short, so the last piece overlaps the one before instead of leaving a tail.
+  Piece end = *(const Piece *)(from + last);
+  if (folding) end += *(Piece *)(to + last);
+  for (int64_t i = 0; i < last; i += step) {
+    Piece piece = *(const Piece *)(from + i);
+    if (folding) piece += *(Piece *)(to + i);
+    *(Piece *)(to + i) = piece;
+  }
+  *(Piece *)(to + last) = end;
 }
 
 // Copies the block's windows into `rows` or, when folding, adds `rows` back into the windows.

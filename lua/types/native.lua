@@ -113,6 +113,8 @@
 ---@field random_normal fun(key: integer, counter: integer): number
 ---@field random_fill fun(kind: string, streams: nephos.Tensor, shape: integer[], dtype: string): nephos.Tensor
 ---@field conv2d fun(pass: string, settings: table, ...: nephos.Tensor): nephos.Tensor
+---@field windows fun(settings: table, x: nephos.Tensor, weight: nephos.Tensor): nephos.Tensor
+---@field inverted fun(pass: string, settings: table): nephos.Tensor, nephos.Tensor, nephos.Tensor
 ---@field bfloat16_is_fast fun(device?: string): boolean
 ---@field norm fun(pass: string, x: nephos.Tensor, settings: table): nephos.Tensor, nephos.Tensor?
 ---@field pool fun(kind: string, settings: table, x: nephos.Tensor, norm?: table): nephos.Tensor, nephos.Tensor?

@@ -91,6 +91,13 @@ for _, precision in ipairs{{"float32", 1e-4}, {"bfloat16", 3e-2}} do
     return with_gradients(draw, function(x, w) return nn.conv2d(x:slice(1, 2):reshape(shape), w, {padding = 1}) end,
       draw({scale * shape[2] * 5 * 64 + 1}, dtype), draw{32, 3, 3, 64})
   end)
+  for stride, channels in ipairs{24, 13} do
+    add(("depthwise convolution of %d channels in %s"):format(channels, dtype), tolerance, function(device, scale)
+      local draw, settings = drawer(device), {stride = stride, padding = 1, groups = channels}
+      return with_gradients(draw, function(x, w) return nn.conv2d(x, w, settings) end,
+        draw({2 * scale, 7 * scale + 10, 7 * scale + 9, channels}, dtype), draw{channels, 3, 3, 1})
+    end)
+  end
   for _, channels in ipairs{5, 24, 328} do
     add(("batch norm and pooling of %d channels in %s"):format(channels, dtype), tolerance, function(device, scale)
       local draw, shape = drawer(device), {2 * scale, 17, channels < 100 and 165 or 16, channels}
@@ -100,6 +107,14 @@ for _, precision in ipairs{{"float32", 1e-4}, {"bfloat16", 3e-2}} do
     end)
   end
 end
+
+add("an inverted block, which the CPU fuses", 1e-4, function(device, scale)
+  nephos.seed(1)
+  local draw, widening = drawer(device), nn.ConvNorm(8, 48, 1, {activation = "relu6"})
+  local block = require "nephos.models.inverted_block"(widening, 8, {stride = 1, residual = true}):to(device)
+  local results = with_gradients(draw, block, draw{2 * scale, 3 * scale + 2, 3 * scale + 3, 8})
+  return {results[1], results[2], block[1].conv.weight:grad(), block[2].conv.weight:grad(), block[1].norm.variance}
+end)
 
 add("both losses, with a zero row and an empty cluster", 1e-5, function(device, scale)
   local draw = drawer(device)

@@ -61,7 +61,7 @@ describe("the plug-in", function()
     local lines, seen, convolve = {}, {}, native.conv2d
     finally(function() native.conv2d = convolve end)
     function native.conv2d(pass, settings, x, w)
-      for case = 0, 5 do
+      for case = 0, settings.groups == 1 and 5 or -1 do -- depthwise ones do not go to cuDNN
         local narrow = case // 3
         local channels = narrow == 1 and -(-x:size(4) // 8) * 8 or x:size(4) -- as conv_cuda.cu pads them
         local line = table.concat({case % 3, narrow, 256, x:size(2), x:size(3), channels, w:size(1), w:size(2),
@@ -73,8 +73,12 @@ describe("the plug-in", function()
     nephos.no_grad(function()
       nephos.models.resnet34()(nephos.zeros{1, 224, 224, 3})
       nephos.models.SmallNet()(nephos.zeros{1, 64, 32, 1})
+      assert.equal(6 * (11 + 10), #lines)
+      -- With views, the CPU too runs MobileNetV2 layer by layer.
+      for _, name in ipairs{"mobilenetv2", "resnet50", "vgg19"} do
+        nephos.models.backbone(name):train{views = 2}(nephos.zeros{2, 64, 64, 3})
+      end
     end)
-    assert.equal(6 * (11 + 10), #lines)
     local path, number = support.write(support.folder() .. "/shapes", table.concat(lines, "\n")), 0
     for count in shell(("'%s/bin/count-plans' <%s"):format(BUILD, path)):gmatch("[^\n]+") do
       number = number + 1

@@ -1,4 +1,4 @@
-local ConvChain = require "nephos.nn.conv_chain"
+local InvertedBlock = require "nephos.models.inverted_block"
 local native = require "nephos.native"
 local nn = require "nephos.nn"
 
@@ -11,21 +11,16 @@ local MobileNetV2 = nn.Module:extend("MobileNetV2")
 local STAGES = {{24, 2, 2}, {32, 3, 2}, {64, 4, 2}, {96, 3, 1}, {160, 3, 2}}
 local EXPANSION = 6
 
----Widens, filters each channel alone, and narrows again.
-local function block(widening, hidden, filters, stride, residual)
-  return ConvChain({widening, nn.ConvNorm(hidden, hidden, 3, {stride = stride, groups = hidden, activation = "relu6"}),
-    nn.ConvNorm(hidden, filters, 1, {activation = "none"})}, {residual = residual})
-end
-
 function MobileNetV2:init()
   -- The first block has no widening layer of its own, so the stem takes that place.
-  self.stages, self.features = {{block(nn.ConvNorm(3, 32, 3, {stride = 2, activation = "relu6"}), 32, 16, 1)}}, 16
+  local stem = nn.ConvNorm(3, 32, 3, {stride = 2, activation = "relu6"})
+  self.stages, self.features = {{InvertedBlock(stem, 16, {stride = 1, residual = false})}}, 16
   for _, stage in ipairs(STAGES) do
     local blocks, filters, depth, stride = {}, table.unpack(stage)
     for i = 1, depth do
-      local hidden = EXPANSION * self.features
-      local widening = nn.ConvNorm(self.features, hidden, 1, {activation = "relu6"})
-      blocks[i], self.features = block(widening, hidden, filters, i == 1 and stride or 1, i > 1), filters
+      local widening = nn.ConvNorm(self.features, EXPANSION * self.features, 1, {activation = "relu6"})
+      blocks[i] = InvertedBlock(widening, filters, {stride = i == 1 and stride or 1, residual = i > 1})
+      self.features = filters
     end
     table.insert(self.stages, blocks)
   end
@@ -35,11 +30,16 @@ end
 ---@return nephos.Tensor map 160 channels, at a stride of 32
 function MobileNetV2:feature_map(images)
   local scope <close> = native.scope()
-  local x = images
+  -- The CPU's fused blocks are float32.
+  local x = images:device() == "cpu" and images:dtype() == "bfloat16" and images:to("float32") or images
   for _, blocks in ipairs(self.stages) do
-    for _, chain in ipairs(blocks) do x = chain(x) end
+    for _, block in ipairs(blocks) do
+      local y = block(x)
+      if not rawequal(x, images) then x:release() end
+      x = y
+    end
   end
-  return scope:keep(x)
+  return scope:keep(x:to(images:dtype()))
 end
 
 MobileNetV2.forward = MobileNetV2.feature_map

@@ -1,27 +1,11 @@
--- Batch norm, a residual and an activation as one operation. Kernels pass over the data; the arithmetic on a few
--- values for each channel is here, in float64, once for every device.
+-- Batch norm, a residual and an activation as one operation.
 local Module = require "nephos.nn.module"
 local activation = require "nephos.nn.activation"
 local autograd = require "nephos.autograd"
 local check = require "nephos.check"
 local native = require "nephos.native"
+local statistics = require "nephos.nn.statistics"
 local tensor = require "nephos.tensor"
-
----@return nephos.Tensor mean groups x channels
----@return nephos.Tensor variance
-local function batch_statistics(x, pass, count, settings)
-  check.that(count > 1, "batch norm needs more than one value for each channel; call :eval() to run a single sample")
-  local moments = native.norm("sums", x, pass) / count
-  local mean = moments[1]
-  local variance = native.maximum(moments[2] - mean * mean, 0)
-  local running_mean, running_variance, momentum = settings.mean, settings.variance, settings.momentum
-  for group = 1, running_mean and pass.groups or 0 do
-    native.assign(running_mean, running_mean * (1 - momentum) + mean[group] * momentum)
-    native.assign(running_variance,
-      running_variance * (1 - momentum) + variance[group] * (momentum * count / (count - 1)))
-  end
-  return mean, variance
-end
 
 local normalise = autograd.operation{
   name = "batch_norm",
@@ -29,23 +13,16 @@ local normalise = autograd.operation{
     local pass = {groups = settings.training and settings.groups or 1,
       activation = activation(settings.activation, settings.slope)}
     local count = x:size() // math.max(x:size(-1) * pass.groups, 1)
-    local mean, variance
-    if settings.training then
-      mean, variance = batch_statistics(x, pass, count, settings)
-    else
-      mean, variance = native.convert(settings.mean, "float64"):unsqueeze(1),
-        settings.variance:to("float64"):unsqueeze(1)
-    end
-    local inverse_spread = 1 / (variance + settings.epsilon):sqrt()
-    pass.scale, pass.residual = inverse_spread * weight, residual
-    pass.shift = bias - mean * pass.scale
+    local sums = settings.training and native.norm("sums", x, pass) or nil
+    local inverse_spread = statistics.prepare(pass, settings, weight, bias, sums, count)
+    pass.residual = residual
     local y, winners
     if settings.max_pool then
       y, winners = native.pool("max", settings.max_pool, x, pass)
     else
       y = native.norm("apply", x, pass)
     end
-    context:save(x, residual and y, mean, inverse_spread, pass.scale, pass.shift, settings.max_pool, winners)
+    context:save(x, residual and y, pass.mean, inverse_spread, pass.scale, pass.shift, settings.max_pool, winners)
     context.activation, context.count = pass.activation, settings.training and count or math.huge
     return y
   end,
@@ -55,10 +32,7 @@ local normalise = autograd.operation{
     local pass = {groups = mean:size(1), activation = context.activation, y = y,
       gradient = gradient:contiguous(), mean = mean, scale = scale, shift = shift}
     local sums = native.norm("gradient sums", x, pass)
-    local bias_gradient, weight_gradient = sums[1], sums[2] * inverse_spread
-    -- Running statistics do not depend on x: their infinite count makes both of these 0.
-    pass.offset = scale * bias_gradient / -context.count
-    pass.slope = scale * weight_gradient * inverse_spread / -context.count
+    local weight_gradient, bias_gradient = statistics.prepare_gradient(pass, sums, inverse_spread, context.count)
     local x_gradient, residual_gradient = native.norm("input gradient", x, pass)
     return x_gradient, weight_gradient, bias_gradient, residual_gradient
   end,

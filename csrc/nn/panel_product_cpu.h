@@ -1,0 +1,41 @@
+// Matrix products in which one side is a panel: PANEL channels of some pixels, small enough to stay in the cache.
+// A library's product would spend as long on packing operands of this size as on multiplying them.
+#pragma once
+
+#include "fluid/lanes_cpu.h"
+#include "nn/inverted.h"
+
+#define panel_widen FOR_ISA(panel_widen)
+#define panel_narrow FOR_ISA(panel_narrow)
+#define panel_learn FOR_ISA(panel_learn)
+
+#define UNROLLED _Pragma("GCC unroll 16")
+
+enum { PANEL_VECTORS = PANEL / LANES };
+
+// NaN passes through.
+INLINE Floats activated(Activation activation, Floats value) {
+  return least(splat(activation.high), most(splat(activation.low), value));
+}
+
+// Two runs of cache lines that the next piece of work needs. Fetching them during a product hides the wait.
+typedef struct {
+  const float *start[2];
+  int64_t lines[2];
+} Ahead;
+
+// panel = activation(image weights + bias), with weights of channels x PANEL. With no bias there is no activation.
+void panel_widen(int64_t pixels, int64_t channels, const float *image, const float *weights, const float *bias,
+                 const Activation *activation, float *panel, Ahead ahead);
+
+// Consecutive panels, `pitch` floats apart. Several at once spare loading and storing the sums between them.
+typedef struct {
+  const float *first;
+  int64_t count, pitch;
+} Panels;
+
+// image += panels weights, with weights of count * PANEL x channels.
+void panel_narrow(int64_t pixels, int64_t channels, Panels panels, const float *weights, float *image);
+
+// weights += transposed image times panel, with weights of channels x PANEL.
+void panel_learn(int64_t pixels, int64_t channels, const float *image, const float *panel, float *weights);
