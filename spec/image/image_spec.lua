@@ -61,6 +61,14 @@ describe("images", function()
     support.assert_raises("at least 7 x 7", image.ssim, nephos.ones{6, 8}, nephos.ones{6, 8})
   end)
 
+  it("are blurred by a Gaussian", function()
+    local point, offsets = nephos.zeros{21, 31, 2}, nephos.range(-15, 15)
+    point[11][16][2] = 1
+    local bell = (offsets * offsets / -8):exp() / math.sqrt(8 * math.pi)
+    local expected = bell:slice(1, 6, 26):unsqueeze(2) * bell
+    support.assert_close(nephos.stack({expected * 0, expected}, 3), image.blur(point, 2), 1e-4)
+  end)
+
   it("are cropped exactly, mirrored, and extended at the border", function()
     local row = nephos.range(1, 6):to("float32"):reshape(1, 1, 6, 1)
     local crops = image.crop(row, {{1, 2, 5, 0, 1}, {1, 5, 2, 0, 1}, {1, -2, 1, -1, 1}}, 1, 3)

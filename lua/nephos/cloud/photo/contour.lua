@@ -18,10 +18,11 @@ local function length_of(mask, share)
   return math.max(share * math.max(#mask, mask:size(2)), 1)
 end
 
+---Across a strip, the mean distance to the nearest pixel outside is a quarter of its width and half a pixel.
 ---@param ink nephos.Tensor
 ---@return number
-local function half_width(ink)
-  return segment.distance(~ink):max():item()
+local function width_of(ink)
+  return 4 * segment.distance(~ink)[ink]:mean():item() - 2
 end
 
 ---Leaves out specks, and marks that are far smaller than the main stroke.
@@ -37,8 +38,8 @@ end
 ---@return boolean
 function contour.is_line(ink)
   local stroke = ink & planes.regions(planes.grow(ink, length_of(ink, GAPS[3]))):heaviest(ink)
-  local width = 2 * half_width(stroke) - 1
-  return width < length_of(ink, 0.08) and planes.count(stroke) >= ELONGATION * width ^ 2
+  local width = width_of(stroke)
+  return width < length_of(ink, 0.05) and planes.count(stroke) >= ELONGATION * width ^ 2
 end
 
 ---Of the regions into which a line cuts the picture, those that lie across it from the sky.
@@ -75,7 +76,7 @@ local function enclosed(line, gap, red, stroke)
   return is_large(mask) and planes.count(parting) >= 0.8 * planes.count(line) and mask or nil
 end
 
----Joins the ends of an open line by a level base at the lower one.
+---Joins the ends of an open line by a level base at its lowest point.
 ---@param line nephos.Tensor
 ---@return nephos.Tensor
 local function with_base(line)
@@ -88,12 +89,10 @@ local function with_base(line)
     return {row = at // line:size(2) + 1, column = at % line:size(2) + 1}
   end
   local any = (line & track):nonzero()[1]:item() - 1
-  local low = furthest{row = any // line:size(2) + 1, column = any % line:size(2) + 1}
-  local high = furthest(low)
-  if high.row > low.row then low, high = high, low end
-  local closed = line:clone()
-  closed:slice(1, high.row, low.row):select(2, high.column):set(true)
-  closed[low.row]:slice(1, math.min(low.column, high.column), math.max(low.column, high.column)):set(true)
+  local first = furthest{row = any // line:size(2) + 1, column = any % line:size(2) + 1}
+  local last, base, closed = furthest(first), planes.box(line).bottom, line:clone()
+  for _, tip in ipairs{first, last} do closed:slice(1, tip.row, base):select(2, tip.column):set(true) end
+  closed[base]:slice(1, math.min(first.column, last.column), math.max(first.column, last.column)):set(true)
   return closed
 end
 
@@ -103,7 +102,7 @@ end
 ---@return nephos.Tensor? mask nil if the line encloses nothing
 function contour.fill(ink, pixels)
   local line = strokes_of(ink)
-  local stroke = half_width(line)
+  local stroke = width_of(line) / 2
   local function filled()
     for _, share in ipairs(GAPS) do
       local mask = enclosed(line, length_of(line, share), pixels:select(3, 1), stroke)

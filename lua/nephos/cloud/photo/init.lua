@@ -68,6 +68,14 @@ local function check_picture(picture)
     table.concat(pixels:shape(), ", "))
 end
 
+---@param mask nephos.Tensor
+---@return nephos.Tensor mask
+local function checked_mask(mask)
+  check.that(check.tensor(mask, "a mask"):dtype() == "bool" and mask:rank() == 2,
+    "a mask is bool, height x width, not %s {%s}", mask:dtype(), table.concat(mask:shape(), ", "))
+  return mask
+end
+
 ---The mask of the main cloud.
 ---@param picture nephos.cloud.Picture
 ---@return nephos.Tensor? mask bool, at the working size
@@ -84,7 +92,8 @@ end
 ---@param picture nephos.cloud.Picture
 ---@return nephos.Tensor mask at the size of the whole photograph
 function photo.full_size(mask, picture)
-  if #check.tensor(mask, "a mask") == picture.height and mask:size(2) == picture.width then return mask end
+  check_picture(picture)
+  if #checked_mask(mask) == picture.height and mask:size(2) == picture.width then return mask end
   local scope <close> = native.scope()
   return scope:keep(planes.resize_mask(mask, picture.height, picture.width))
 end
@@ -110,9 +119,8 @@ end
 function photo.light(picture, mask)
   check_picture(picture)
   local _ <close> = native.scope()
-  check.that(check.tensor(mask, "a mask"):dtype() == "bool" and mask:rank() == 2 and #mask == #picture.pixels
-    and mask:size(2) == picture.pixels:size(2) and mask:any():item(),
-    "the mask must be bool, of the picture's working size, and not empty")
+  check.that(#checked_mask(mask) == #picture.pixels and mask:size(2) == picture.pixels:size(2) and mask:any():item(),
+    "the mask must have the picture's working size, and mark some cloud")
   return light(picture, mask)
 end
 

@@ -8,8 +8,8 @@ local segment = require "nephos.segment"
 local tensor = require "nephos.tensor"
 local view = require "nephos.cloud.view"
 
--- The stand-in for the cloud: its cells along the longer side, and the water and cell size of a dense cumulus.
-local CELLS, WATER, CELL_SIZE = 32, 3e-4, 60
+-- The stand-in for the cloud: its cells along the longer side and around it, and the water and cell size of a cumulus.
+local CELLS, MARGIN, WATER, CELL_SIZE = 32, 4, 3e-4, 60
 
 local BLACK = {0, 0, 0}
 
@@ -39,6 +39,17 @@ local function sky_colours(sky)
   return (mean_colour - slope * mean_haze):relu(), (mean_colour + slope * (1 - mean_haze)):relu()
 end
 
+---@param values nephos.Tensor
+---@param dimension integer
+---@param open_before boolean whether the first values go on into the margin, which is otherwise 0
+---@param open_after boolean
+---@return nephos.Tensor
+local function with_margin(values, dimension, open_before, open_after)
+  local size, repeats = values:size(dimension), tensor.ones({MARGIN}, {dtype = "int64"})
+  return tensor.cat({values:gather(dimension, repeats) * (open_before and 1 or 0), values,
+    values:gather(dimension, repeats * size) * (open_after and 1 or 0)}, dimension)
+end
+
 ---A rounded cloud with the mask's outline. Where the mask meets the frame, the cloud goes on beyond it.
 ---@param pixels nephos.Tensor
 ---@param mask nephos.Tensor
@@ -46,26 +57,22 @@ end
 ---@return nephos.Tensor seen bool: the pixels of its picture that lie within the photographed cloud
 ---@return nephos.Tensor colours theirs in the photograph
 local function stand_in(pixels, mask)
-  local box = planes.box(mask)
+  local box, weight = planes.box(mask), mask:to("float32"):unsqueeze(3)
   local cell = math.max(box.height, box.width) / CELLS
-  local margin = CELLS // 8
-  local height, width = math.ceil(box.height / cell) + 2 * margin, math.ceil(box.width / cell) + 2 * margin
-  local left, top = box.left - 1 - margin * cell, box.top - 1 - margin * cell
-  local weight = mask:to("float32"):unsqueeze(3)
-  local cut = image.crop(tensor.cat({pixels * weight, weight}, 3):unsqueeze(1),
-    {{1, left, left + width * cell, top, top + height * cell}}, height, width)[1]
-  local cover = cut:select(3, 4)
-  cover = cover / cover:max()
+  local cells = image.crop(tensor.cat({pixels * weight, weight}, 3):unsqueeze(1),
+    {{1, box.left - 1, box.right, box.top - 1, box.bottom}}, math.ceil(box.height / cell), math.ceil(box.width / cell))
+  local cover = cells[1]:select(3, 4) / cells:select(4, 4):max()
+  local within = cover:gt(0.9)
+  local seen = with_margin(with_margin(within, 1, false, false), 2, false, false):gt(0)
+  cover = with_margin(cover, 1, box.top == 1, box.bottom == #mask)
+  cover = with_margin(cover, 2, box.left == 1, box.right == mask:size(2))
   local inward = segment.distance(cover:lt(0.5)):minimum(CELLS / 2)
   local radius = inward:max():item()
   local half_depth = image.blur((inward * (2 * radius - inward)):sqrt(), 0.7) * cover:ge(0.5)
   local across = tensor.range(-math.ceil(radius), math.ceil(radius)):to("float32"):abs():reshape(1, -1, 1)
-  local rows, columns = planes.positions(cover)
-  local seen = cover:gt(0.9) & rows:gt(margin) & rows:le(height - margin) & columns:gt(margin)
-    & columns:le(width - margin)
-  if not seen:any():item() then seen = cover:ge(0.5) end
   local water = (half_depth:flip(1):unsqueeze(2) - across):clamp(0, 1) * WATER
-  return {cloud_water = water, cell_size = CELL_SIZE}, seen, cut:slice(3, 1, 3)[seen] / cut:slice(3, 4)[seen]
+  local weighted = cells[1][within]
+  return {cloud_water = water, cell_size = CELL_SIZE}, seen, weighted:slice(2, 1, 3) / weighted:slice(2, 4)
 end
 
 ---@param cloud nephos.cloud.Cloud
@@ -115,7 +122,7 @@ local function sun_direction(cloud, seen, colours)
       local tried = by_sun_alone(cloud, seen, azimuth, elevation)
       -- Most photographs of a sunlit cloud are taken with the sun behind the camera.
       local prior = 0.7 * math.cos(math.rad(azimuth)) - dusk * elevation / 4
-      local weight = math.exp(15 * correlation(tried:sqrt(), shading) + prior)
+      local weight = math.exp(22 * correlation(tried:sqrt(), shading) + prior)
       across, front = across + weight * math.sin(math.rad(azimuth)), front + weight * math.cos(math.rad(azimuth))
       up, total = up + weight * elevation, total + weight
     end

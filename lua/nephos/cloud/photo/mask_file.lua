@@ -4,8 +4,8 @@ local failure = require "nephos.failure"
 local image = require "nephos.image"
 local planes = require "nephos.cloud.photo.planes"
 
--- The least change of colour that is taken for a mark on the photograph.
-local FAINTEST_MARK = 0.1
+-- The least change of colour, and count of pixels, that tell a mark on the photograph from the effects of compression.
+local FAINTEST_MARK, SMALLEST_MARK = 0.1, 20
 
 ---A scaled copy may have had either side rounded.
 ---@param height integer
@@ -81,8 +81,12 @@ local function marks_on_copy(stored, picture)
   local height, width = math.min(#stored, #picture.pixels), math.min(stored:size(2), picture.pixels:size(2))
   local copy = image.to_rgb(image.resize(stored, height, width))
   local change = (copy - image.resize(picture.pixels, height, width)):abs():max(3)
-  if planes.quantile(change, 0.5) > FAINTEST_MARK / 2 then return nil end
+  -- A mask may match a photograph's black and white by chance.
+  local tinted = copy:max(3):gt(FAINTEST_MARK) & copy:min(3):lt(1 - FAINTEST_MARK)
+  if planes.share(change:lt(FAINTEST_MARK / 2) & tinted) < 0.2 then return nil end
   local marks = change:gt(math.max(FAINTEST_MARK, 0.3 * change:max():item()))
+  local groups = planes.regions(planes.grow(marks, 2))
+  marks = marks & groups:where(groups:sums(marks):ge(SMALLEST_MARK))
   return planes.resize_mask(marks, #picture.pixels, picture.pixels:size(2))
 end
 

@@ -43,7 +43,7 @@ local function find_ground(colours, roughness)
   return found | found:to("float32"):cumsum(1):gt((1 - depth) * #found)
 end
 
----The smooth region that is highest, bluest and darkest in red, and others that are nearly as good.
+---The smooth region that is highest, bluest and darkest in red, and others at the frame that are nearly as good.
 ---@param colours nephos.Tensor
 ---@param smooth nephos.Tensor
 ---@return nephos.Tensor seeds
@@ -53,7 +53,9 @@ local function sky_seeds(colours, smooth)
   local regions = planes.regions(smooth)
   local totals = regions:sums(merit)
   local means, best = totals / regions:sums():maximum(1), totals:argmax():item()
-  local seeds = regions:where(means:ge(0.6 * means[best]) & totals:gt(0.05 * totals[best]))
+  local chosen = means:ge(0.6 * means[best]) & totals:gt(0.05 * totals[best]) & regions:sums(planes.frame(red)):gt(0)
+  chosen[best] = true
+  local seeds = regions:where(chosen)
   return seeds & merit:ge(planes.quantile(merit[seeds], 0.5))
 end
 

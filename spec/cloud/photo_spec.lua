@@ -1,0 +1,189 @@
+local nephos = require "nephos"
+local photo = require "nephos.cloud.photo"
+local support = require "spec.support"
+
+local image, where = nephos.image, nephos.where
+
+local HEIGHT, WIDTH = 150, 200
+local y = nephos.range(1, HEIGHT):to("float32"):unsqueeze(2):expand(HEIGHT, WIDTH)
+local x = nephos.range(1, WIDTH):to("float32"):expand(HEIGHT, WIDTH)
+
+local function iou(a, b) return (a & b):sum():item() / (a | b):sum():item() end
+local function disc(column, row, radius) return ((x - column) ^ 2 + (y - row) ^ 2):le(radius ^ 2) end
+local function paint(pixels, mask, colour) return where(mask:unsqueeze(3), nephos.tensor(colour), pixels) end
+local function plain(colour) return nephos.tensor(colour):expand(HEIGHT, WIDTH, #colour):contiguous() end
+local function noise(seed) return nephos.random.stream(seed):rand{HEIGHT, WIDTH, 3} end
+local function blend(from, to, share) return plain(from) + (plain(to) - plain(from)) * share:unsqueeze(3) end
+local function rim(mask) return mask & nephos.segment.distance(~mask):le(2) end
+
+local CLOUD = (disc(60, 85, 28) | disc(100, 60, 35) | disc(140, 85, 30) | disc(100, 95, 35)) & y:le(100)
+local SKY = blend({0.2, 0.4, 0.8}, {0.45, 0.6, 0.85}, y / HEIGHT)
+local LANDSCAPE = paint(SKY, y:gt(130), noise(1) * nephos.tensor{0.2, 0.4, 0.1})
+local PHOTOGRAPH = paint(LANDSCAPE, CLOUD, blend({1, 1, 1}, {0.5, 0.5, 0.55}, y / 100))
+
+local folder = support.folder()
+local function saved(pixels)
+  assert(image.write(folder .. "/a.png", pixels))
+  return folder .. "/a.png"
+end
+local function picture_of(pixels) return assert(photo.read(saved(pixels))) end
+local function with_alpha(colours, alpha) return nephos.cat({colours, alpha:to("float32"):unsqueeze(3)}, 3) end
+
+describe("a photograph", function()
+  it("is read at a working size, in three channels", function()
+    local picture = picture_of(nephos.full({600, 1024}, 13107, {dtype = "uint16"}))
+    assert.same({600, 1024}, {picture.height, picture.width})
+    support.assert_close(nephos.full({300, 512, 3}, 0.2), picture.pixels, 1e-5)
+    support.assert_fails("too small", photo.read(saved(nephos.ones{1, 1})))
+    support.assert_fails("no such file", photo.read(folder .. "/none.jpg"))
+  end)
+
+  it("gives its main cloud, in any light", function()
+    local dusk = paint(blend({0.2, 0.2, 0.35}, {0.4, 0.3, 0.3}, y / HEIGHT), y:gt(130), {0.02, 0.02, 0.02})
+    for name, pixels in pairs{
+      day = PHOTOGRAPH, grey = PHOTOGRAPH:select(3, 1), dim = PHOTOGRAPH / 4, grainy = PHOTOGRAPH + noise(2) / 10,
+      ["with a small cloud"] = paint(PHOTOGRAPH, disc(180, 20, 10), {1, 1, 1}),
+      sunset = paint(dusk, CLOUD, blend({1, 0.7, 0.3}, {0.6, 0.3, 0.2}, y / 100)),
+      ["against the light"] = paint(plain{0.95, 0.9, 0.8}, CLOUD, {0.5, 0.5, 0.55}),
+      ["cut out"] = with_alpha(paint(noise(3), CLOUD, {0.2, 0.2, 0.2}), CLOUD),
+      ["with a transparent margin"] = with_alpha(PHOTOGRAPH, x:gt(10) & y:gt(10)),
+    } do
+      assert.is_true(iou(CLOUD, assert(photo.find_cloud(picture_of(pixels)))) > 0.95, name)
+    end
+  end)
+
+  it("with no cloud is refused", function()
+    local glare = (((x - 90) ^ 2 + (y - 40) ^ 2):sqrt() / -25):exp():unsqueeze(3)
+    for name, pixels in pairs{
+      clear = SKY, landscape = LANDSCAPE, black = plain{0}, white = plain{1}, noise = noise(4), glare = SKY + glare,
+      grain = 0.4 + noise(5) / 4, overcast = 0.6 + (image.blur(noise(6):select(3, 1), 12) - 0.5) * 4,
+      transparent = plain{1, 0}, snow = paint(SKY, y:gt(100), {0.95, 0.95, 1}),
+      building = paint(SKY, y:gt(60) & (x - 100):abs():lt(40), {0.9, 0.9, 0.9}),
+      hill = paint(SKY, disc(100, 190, 100), {0.2, 0.3, 0.5}), balloon = paint(SKY, disc(90, 60, 20), {0, 0, 0.1}),
+      lawn = paint(plain{0.2, 0.5, 0.15}, CLOUD, {1, 1, 1}),
+    } do
+      local mask, message = photo.find_cloud(picture_of(pixels))
+      assert.is_nil(mask, name)
+      assert.matches("^no cloud was found: ", message)
+    end
+  end)
+
+  it("of any proportions gives a mask and a light, or a message", function()
+    for seed, size in ipairs{{8, 8}, {8, 512}, {512, 8}, {31, 17}} do
+      local picture = picture_of(image.resize(PHOTOGRAPH, size[1], size[2]))
+      local mask, message = photo.find_cloud(picture)
+      assert.same(size, mask and mask:shape() or message and size)
+      local speck = nephos.random.stream(seed):rand(size)
+      for _, given in ipairs{speck:eq(speck:max()), speck:ge(0), speck:gt(0.9)} do
+        assert.is_table(require("nephos.cloud.view").settings(photo.light(picture, given)))
+      end
+    end
+  end)
+
+  it("of a real cloud gives an outline close to its mask", function()
+    local photos, total, count = support.data("photos/outlined") or pending("no test data"), 0, 0
+    for name in require("lfs").dir(photos) do
+      if name:find("%.jpg$") then
+        local picture = assert(photo.read(photos .. "/" .. name))
+        local given = assert(photo.read_mask(photos .. "/" .. name:gsub("jpg$", "mask.png"), picture))
+        total, count = total + iou(given, assert(photo.find_cloud(picture))), count + 1
+      end
+    end
+    assert.is_true(total / count > 0.9)
+  end)
+end)
+
+describe("a mask", function()
+  local picture = picture_of(PHOTOGRAPH)
+  local function read(pixels) return photo.read_mask(saved(pixels), picture) end
+  local BLACK, WHITE, RED = {0, 0, 0}, {1, 1, 1}, {1, 0, 0}
+
+  it("is read exactly, however it was saved", function()
+    for name, pixels in pairs{
+      plain = CLOUD, ["0 and 1"] = CLOUD:to("uint8"), ["16 bits"] = CLOUD:to("uint16") * 65535,
+      ["dark red"] = paint(plain(BLACK), CLOUD, {0.5, 0, 0}), ["alpha only"] = with_alpha(plain{0}, CLOUD),
+      ["cut out"] = with_alpha(PHOTOGRAPH, CLOUD), ["painted over"] = paint(PHOTOGRAPH, CLOUD, RED),
+      opaque = with_alpha(paint(plain(BLACK), CLOUD, WHITE), x:gt(0)),
+      ["with a transparent margin"] = with_alpha(paint(plain(BLACK), CLOUD, WHITE), x:gt(5)),
+      noisy = CLOUD * 0.8 + noise(7):select(3, 1) * 0.2,
+    } do
+      local mask, message, full = read(pixels)
+      assert.is_true(assert(mask, message):equal(CLOUD) and full:equal(CLOUD), name)
+    end
+  end)
+
+  it("may be soft or scaled", function()
+    local shades = CLOUD:to("float32")
+    for _, pixels in ipairs{image.blur(shades, 3), image.resize(shades, 50, 67), image.resize(shades, 900, 1200)} do
+      assert.is_true(iou(CLOUD, assert(read(pixels))) > 0.96)
+    end
+  end)
+
+  it("keeps every pixel of a large photograph's", function()
+    local large = picture_of(image.resize(PHOTOGRAPH, 600, 800))
+    local given = photo.full_size(CLOUD, large)
+    given[300][3] = true
+    local mask, _, full = photo.read_mask(saved(given), large)
+    assert.same({384, 512}, mask:shape())
+    assert.is_true(full:equal(given))
+  end)
+
+  it("may be a line around the cloud or over its top, in any ink", function()
+    local bank, band = y:gt(60 + 15 * (x / 20):sin()), (y - 70 - 10 * (x / 30):sin()):abs():lt(30)
+    local dome = disc(100, 110, 60)
+    for shape, case in pairs{
+      closed = {CLOUD, rim(CLOUD)}, gaps = {CLOUD, rim(CLOUD) & (x % 40):gt(4)},
+      ["to the frame"] = {bank, rim(bank)}, ["top and base"] = {band, rim(band)},
+      ["short of the frame"] = {bank, rim(bank) & x:gt(3) & x:lt(WIDTH - 3)},
+      open = {CLOUD, rim(CLOUD) & ~(y:gt(97) & (x - 100):abs():lt(60))},
+      lopsided = {dome & y:le(110), rim(dome) & y:le(where(x:lt(100), 110, 100))},
+    } do
+      local line = case[2]
+      for ink, pixels in pairs{
+        white = line, dark = paint(plain(WHITE), line, {0, 0, 0.5}), transparent = with_alpha(plain(BLACK), line),
+        ["on the photograph"] = paint(PHOTOGRAPH, line, RED),
+      } do
+        assert.is_true(iou(case[1], assert(read(pixels))) > 0.93, shape .. ", " .. ink)
+      end
+    end
+  end)
+
+  it("that cannot be used gives the cause", function()
+    support.assert_fails("200 x 200 pixels, and the upright photograph is 200 x 150", read(nephos.ones{200, 200}))
+    support.assert_fails("on its side", read(CLOUD:transpose(1, 2)))
+    support.assert_fails("a.png: the mask is empty", read(plain{0}))
+    support.assert_fails("is empty", read(plain{1, 0}))
+    support.assert_fails("is full", read(plain{1}))
+    support.assert_fails("inverted", read(~CLOUD))
+    support.assert_fails("nothing drawn", read(PHOTOGRAPH))
+    support.assert_fails("not a mask", read(noise(8)))
+    support.assert_fails("encloses no cloud", read(x:eq(90) & y:gt(30) & y:lt(100)))
+  end)
+end)
+
+describe("the light", function()
+  local function direction(options)
+    local azimuth, elevation = math.rad(options.sun_azimuth), math.rad(options.sun_elevation)
+    local level = math.cos(elevation)
+    return nephos.tensor{math.sin(azimuth) * level, math.cos(azimuth) * level, math.sin(elevation)}
+  end
+
+  it("of a rendered cloud is recovered, and renders it alike", function()
+    local sim <close> = nephos.cloud.Simulation{size = {32, 32, 32}}
+    for _ = 1, 80 do sim:step() end
+    for _, truth in ipairs{
+      {sun_azimuth = 70, sun_elevation = 35}, {sun_azimuth = -60, sun_elevation = 55},
+      {sun_azimuth = -90, sun_elevation = 8, sun = {4, 2, 0.8}, sky = {0.05, 0.06, 0.15}, horizon = {0.3, 0.2, 0.2}},
+    } do
+      truth.width, truth.height, truth.zoom = 96, 96, 1.3
+      local picture = {pixels = nephos.cloud.picture(sim, truth), height = 96, width = 96}
+      local mask = select(2, nephos.cloud.radiance(sim, truth)):lt(0.37)
+      local found = photo.light(picture, mask)
+      assert.is_true((direction(truth) * direction(found)):sum():item() > math.cos(math.rad(35)))
+      found.width, found.height, found.zoom = 96, 96, 1.3
+      local again = nephos.cloud.picture(sim, found)
+      support.assert_close(picture.pixels[mask]:mean(1), again[mask]:mean(1), 0.1, "the cloud")
+      support.assert_close(picture.pixels:select(2, 1), again:select(2, 1), 0.1, "the sky")
+    end
+  end)
+end)
