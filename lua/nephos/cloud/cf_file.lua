@@ -2,6 +2,7 @@
 local failure = require "nephos.failure"
 local netcdf = require "nephos.netcdf"
 local stored_format = require "nephos.stored_format"
+local view = require "nephos.cloud.view"
 
 local cf_file = {}
 
@@ -46,6 +47,24 @@ end
 function Format:matches(path)
   local file <close> = netcdf.open(path)
   return file ~= nil and file.attributes.format == self.name
+end
+
+---Makes a check's error, which blames the caller, into a failure of the file.
+---@param action function
+---@return any
+function cf_file.blaming_file(action, ...)
+  local succeeded, result = pcall(action, ...)
+  if succeeded then return result end
+  if type(result) ~= "string" then error(result, 0) end
+  return failure.raise("%s", (result:gsub("^.-:%d+: ", "", 1)))
+end
+
+---@param file nephos.NetcdfFile
+---@return nephos.cloud.ViewOptions light in which its cloud was drawn; empty for another program's file
+function Format:light(file)
+  local light = view.light_of(file.attributes.format == self.name and file.attributes or {})
+  cf_file.blaming_file(view.settings, light)
+  return light
 end
 
 ---@param values nephos.Tensor|number

@@ -8,6 +8,7 @@ local failure = require "nephos.failure"
 local native = require "nephos.native"
 local settings = require "nephos.cloud.settings"
 local tensor = require "nephos.tensor"
+local view = require "nephos.cloud.view"
 
 local controls_file = {}
 
@@ -27,9 +28,9 @@ local DOUBLE = {dtype = "float64"}
 ---Raises outside failures.
 ---@param path string
 ---@param sim nephos.cloud.Simulation
----@param options? {scene?: integer, experiment?: string} `experiment` is the digest of a file that gave the processes
+---@param options? {scene?: integer, light?: table, notes?: table} `notes` are further attributes
 function controls_file.write(path, sim, options)
-  options = check.options(options, {scene = 1, experiment = "none"})
+  options = check.options(options, {scene = 1, light = {}, notes = {}})
   local _ <close> = native.scope()
   local controls = sim.controls[check.integer(options.scene, "scene", 1, sim.scenes)]
     or Controls.new({0}, tensor.full({1, 1, 1}, sim.atmosphere.temperature[1]))
@@ -50,21 +51,12 @@ function controls_file.write(path, sim, options)
     variables[facts[1]] = cf_file.variable(tensor.tensor(sim.atmosphere[list], DOUBLE), {"sounding_height"},
       table.unpack(facts, 2))
   end
-  local attributes = sim:describe()
-  attributes.title, attributes.experiment = "Controls of a simulated cumulus", options.experiment
+  local attributes = view.light_of(options.light, sim:describe())
+  attributes.title, attributes.experiment = "Controls of a simulated cumulus", "none"
+  for name, value in pairs(options.notes) do attributes[name] = value end
   attributes.steps = sim.steps_taken > 0 and sim.steps_taken or sim.steps
   attributes.surface_pressure = sim.atmosphere.surface_pressure
   controls_file.FORMAT:write(path, attributes, variables)
-end
-
----Makes a check's error, which blames the caller, into a failure of the file.
----@param action function
----@return any
-local function blaming_file(action, ...)
-  local succeeded, result = pcall(action, ...)
-  if succeeded then return result end
-  if type(result) ~= "string" then error(result, 0) end
-  return failure.raise("%s", (result:gsub("^.-:%d+: ", "", 1)))
 end
 
 ---@param file nephos.NetcdfFile
@@ -112,19 +104,21 @@ end
 ---Another program's file needs only `time` and `ground_temperature(time, y, x)`, which then spans any grid's ground.
 ---@param path string
 ---@return table? options for `Simulation`, which replay the run
----@return string? experiment the digest of the file that gave its processes, or "none"; after a failure, the message
+---@return string? message
+---@return {experiment?: string, light: table}? notes `experiment` is the digest of the file that gave its processes
 function controls_file.read(path)
-  local experiment
+  local notes
   local run, message = failure.catch_for(check.type(path, "string", "a path"), function()
     local _ <close> = native.scope()
     local file <close> = controls_file.FORMAT:open(path)
     local ours = file.attributes.format == controls_file.FORMAT.name
-    local options = ours and blaming_file(read_run, file) or {}
-    options.heating, experiment = blaming_file(read_controls, file), ours and file.attributes.experiment or nil
+    local options = ours and cf_file.blaming_file(read_run, file) or {}
+    options.heating = cf_file.blaming_file(read_controls, file)
+    notes = {experiment = ours and file.attributes.experiment or nil, light = controls_file.FORMAT:light(file)}
     if ours then check_ground(file, options) end
     return options
   end)
-  return run, message or experiment
+  return run, message, run and notes
 end
 
 return controls_file

@@ -21,6 +21,8 @@ local cloud = {
   atmosphere = require "nephos.cloud.atmosphere",
   heating = require "nephos.cloud.heating",
   kernels = require "nephos.cloud.kernels",
+  outline = require "nephos.cloud.outline",
+  photo = require "nephos.cloud.photo",
   processes = require "nephos.cloud.processes",
   each_frame = require "nephos.cloud.frames",
 
@@ -40,6 +42,9 @@ local cloud = {
   ---`nephos cloud simulate`, with its options by name.
   ---@type fun(options: table): table?, string?
   simulate = catching(commands.simulate),
+  ---`nephos cloud fit`, with its options by name.
+  ---@type fun(photograph: string, options: table): table?, string?
+  fit = catching(require "nephos.cloud.fit"),
   ---`nephos cloud render`, with its options by name.
   ---@type fun(source: string, options: table): table?, string?
   render = catching(commands.render),

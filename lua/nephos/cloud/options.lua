@@ -1,7 +1,7 @@
 -- The options of the cloud commands, described once for both Lua calls and the command.
 local check = require "nephos.check"
 local heating = require "nephos.cloud.heating"
-local native = require "nephos.native"
+local resolve_options = require "nephos.resolve_options"
 local settings = require "nephos.cloud.settings"
 local view = require "nephos.cloud.view"
 
@@ -83,17 +83,58 @@ local VIEW = {
   {"exposure", "FACTOR", "Brightens the picture"},
 }
 
----The options of each command, beside `output`.
+local function integer(low, high)
+  return function(value, name) check.integer(value, name, low, high) end
+end
+
+---For grids that are halved and doubled.
+---@param most integer
+---@return fun(value: any, name: string)
+function options.multiple_of_16(most)
+  return function(value, name)
+    check.that(check.integer(value, name, 16, most) % 16 == 0, "%s must be a multiple of 16, such as 64, not %d", name,
+      value)
+  end
+end
+
+---The names of each command's options, beside `output`.
 options.of = {
   simulate = {"size", "cell_size", "steps", "time_step", "preset", "controls", "sounding", "experiment", "heating",
     "area", "profile", "peak", "seed", "advection", "confinement", "fps", "duration", "vdb_sequence", "velocity"},
   render = {},
+  fit = {"mask", "model", "seconds", "evaluations", "method", "size", "seed", "fps", "duration", "vdb_sequence",
+    "velocity"},
 }
+
+---@type table<string, nephos.OptionSpec>
+options.fit_specs = setmetatable({
+  mask = {kind = "text", argname = "FILE", check = check.text,
+    help = "The cloud in white, or its drawn contour (default: found in the photograph)"},
+  model = {kind = "text", argname = "DIR", check = check.text,
+    help = "Start from the prediction of a model from `nephos cloud train`"},
+  seconds = {kind = "number", argname = "S", default = 120, check = number(0, 1e7),
+    help = "How long to take; 0 simulates only the first guess or the prediction"},
+  evaluations = {kind = "integer", check = integer(0, 100000000),
+    help = "How many simulations to run, in place of --seconds; this repeats a fit exactly"},
+  method = {kind = "text", argname = "heating|feedback|shape", default = "heating",
+    check = one_of{heating = true, feedback = true, shape = true},
+    help = "Search the ground's heating, or run a baseline: artificial forces, or a still shape"},
+  size = {kind = "integer", default = 64, check = options.multiple_of_16(128), help = "Cells along x"},
+  seed = {kind = "integer", default = 0, check = integer(), help = "Draws the ground's patches and the trials"},
+}, {__index = options.specs})
 
 for _, entry in ipairs(VIEW) do
   local name, default = entry[1], view.DEFAULTS[entry[1]]
   options.specs[name] = {kind = type(default) == "table" and "numbers" or "number", argname = entry[2], help = entry[3],
     default = default, check = function(value) view.settings{[name] = value} end}
+end
+
+options.fit_specs.zoom = check.options({default = 0.95}, options.specs.zoom)
+
+for _, name in ipairs(view.LIGHT) do
+  local spec = options.specs[name]
+  options.fit_specs[name] = name ~= "exposure" and {kind = spec.kind, argname = spec.argname, check = spec.check,
+    help = spec.help .. " (default: the photograph's)"} or nil
 end
 
 for _, names in pairs(options.of) do
@@ -105,18 +146,12 @@ end
 ---@param command string
 ---@param given? table
 ---@return table resolved
----@return nephos.cloud.ViewOptions
+---@return nephos.cloud.ViewOptions seen in which only the light that was asked for is set
 function options.resolve(command, given)
-  local defaults, seen = {output = false}, {}
-  for _, name in ipairs(options.of[command]) do defaults[name] = options.specs[name].default or false end
-  local resolved = check.options(given, defaults)
-  for name, value in pairs(resolved) do
-    local checker = name == "output" and check.text or options.specs[name].check
-    if (value or name == "output") and checker then checker(value or nil, name) end
-    resolved[name] = value or nil
-  end
+  local resolved = resolve_options(given, options.of[command], command == "fit" and options.fit_specs or options.specs)
+  local seen = {}
   for name in pairs(view.DEFAULTS) do seen[name] = resolved[name] end
-  resolved.device = native.find_device(resolved.device)
+  for _, name in ipairs(view.LIGHT) do seen[name] = (given or {})[name] or nil end
   return resolved, seen
 end
 

@@ -2,6 +2,7 @@
 local check = require "nephos.check"
 local image = require "nephos.image"
 local native = require "nephos.native"
+local planes = require "nephos.cloud.photo.planes"
 local render = require "nephos.cloud.render"
 local tensor = require "nephos.tensor"
 
@@ -38,20 +39,20 @@ function outline.depth(cloud)
 end
 
 ---The share of each pixel of some frames that lies inside an outline. Beyond the grid there is no cloud.
----@param depth nephos.Tensor scenes x z x x
+---@param inside nephos.Tensor scenes x z x x: 1 inside the outline, and 0 outside
 ---@param frames nephos.Tensor rows of scene, left, top and width
 ---@param aspect number the frames' height over their width
 ---@param height integer pixels
 ---@param width integer
 ---@return nephos.Tensor cover frames x height x width
-function outline.cover(depth, frames, aspect, height, width)
+function outline.cover(inside, frames, aspect, height, width)
   local scope <close> = native.scope()
   local to_boxes = tensor.tensor{{1, 0, 0, 0, 0}, {0, 1, 1, 0, 0}, {0, 0, 0, 1, 1}, {0, 0, 1, 0, aspect}}
   local boxes = frames:matmul(to_boxes) + tensor.tensor{0, 1, 1, 1, 1}
   -- A crop repeats the border, and refuses boxes that lie several sides away.
-  local far, rows, columns = math.ceil(boxes:slice(2, 2):abs():max():item() / 4), depth:size(2), depth:size(3)
-  local padded = tensor.zeros{depth:size(1), math.max(rows + 2, far), math.max(columns + 2, far), 1}
-  padded:slice(2, 2, rows + 1):slice(3, 2, columns + 1):squeeze(4):set(depth:gt(1))
+  local far, rows, columns = math.ceil(boxes:slice(2, 2):abs():max():item() / 4), inside:size(2), inside:size(3)
+  local padded = tensor.zeros{inside:size(1), math.max(rows + 2, far), math.max(columns + 2, far), 1}
+  padded:slice(2, 2, rows + 1):slice(3, 2, columns + 1):squeeze(4):set(inside)
   return scope:keep(image.crop(padded, boxes, height, width):squeeze(4))
 end
 
@@ -63,7 +64,7 @@ end
 function outline.in_frame(depth, placement, height, width)
   local scope <close> = native.scope()
   local frame = tensor.tensor{{1, placement.left, placement.top, placement.width}}
-  return scope:keep(outline.cover(depth:unsqueeze(1), frame, height / width, height, width)[1]:gt(0.5))
+  return scope:keep(outline.cover(depth:gt(1):unsqueeze(1), frame, height / width, height, width)[1]:gt(0.5))
 end
 
 ---Intersection over union. Shares of pixels count in part, and two empty masks agree.
@@ -103,9 +104,8 @@ end
 ---@return integer top
 ---@return integer bottom
 function outline.bounds(mask)
-  local _ <close> = native.scope()
-  local columns, rows = mask:any(1):nonzero(), mask:any(2):nonzero()
-  return columns:min():item(), columns:max():item(), rows:min():item(), rows:max():item()
+  local box = planes.box(mask)
+  return box.left, box.right, box.top, box.bottom
 end
 
 -- Each changes a frame's left, top and width. Widening keeps the frame's middle where it is.
@@ -117,20 +117,20 @@ for across = -1, 1 do
 end
 
 ---A pattern search on position and scale.
----@param depth nephos.Tensor 1 x z x x
+---@param inside nephos.Tensor 1 x z x x
 ---@param shares nephos.Tensor the mask, shrunk
 ---@param aspect number
 ---@param start nephos.Tensor a row for `cover`
 ---@param narrowest number
 ---@return nephos.Tensor frame
 ---@return number score
-local function polish(depth, shares, aspect, start, narrowest)
+local function polish(inside, shares, aspect, start, narrowest)
   local scope <close> = native.scope()
   local moves = tensor.cat({tensor.zeros{#MOVES, 1}, tensor.tensor(MOVES)}, 2)
   local frame, stride, best = start, start[4]:item() / 40, -1
   while stride > start[4]:item() / 400 do
     local frames = frame + moves * stride
-    local scores = outline.iou(outline.cover(depth, frames, aspect, shares:size(1), shares:size(2)), shares)
+    local scores = outline.iou(outline.cover(inside, frames, aspect, shares:size(1), shares:size(2)), shares)
       * frames:select(2, 4):ge(narrowest)
     local winner = scores:argmax():item()
     local score = scores[winner]:item()
@@ -155,7 +155,7 @@ function outline.match(depth, mask, near)
   if area == 0 or mask_area == 0 then
     return {iou = 0, placement = near or {left = 0, top = 0, width = depth:size(2)}}
   end
-  local aspect, whole, layered = height / width, width * math.sqrt(area / mask_area), depth:unsqueeze(1)
+  local aspect, whole, layered = height / width, width * math.sqrt(area / mask_area), depth:gt(1):unsqueeze(1)
 
   local starts = {near and tensor.tensor{1, near.left, near.top, math.max(near.width, NARROWEST * whole * 1.001)}}
   for _, share in ipairs(near and {} or SCANNED_WIDTHS) do
@@ -185,10 +185,9 @@ end
 ---@return number iou
 function outline.half_ellipse(mask)
   local _ <close> = native.scope()
-  local left, right, top, bottom = outline.bounds(mask)
-  local best, boxed = 0, (bottom - top + 1) / (right - left + 1)
+  local best, box = 0, planes.box(mask)
   for _, stretch in ipairs{0.25, 0.4, 0.55, 0.7, 0.85, 1, 1.2, 1.5} do
-    local proportions = math.min(math.max(boxed * stretch, 0.02), 10)
+    local proportions = math.min(math.max(box.height / box.width * stretch, 0.02), 10)
     local across = tensor.linspace(-1, 1, math.ceil(ELLIPSE_SIDE / math.sqrt(proportions))):unsqueeze(1)
     local up = tensor.linspace(1, 0, math.ceil(ELLIPSE_SIDE * math.sqrt(proportions))):unsqueeze(2)
     best = math.max(best, outline.match(2 - across * across - up * up, mask).iou)

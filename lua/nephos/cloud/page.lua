@@ -8,14 +8,14 @@ local page = {}
 
 local MAP_SIDE = 96
 
-local STYLE = [[
+page.STYLE = [[
 .pair { display: grid; grid-template-columns: 3fr 1fr; gap: 18px; align-items: start; margin-top: 12px; }
 @media (max-width: 700px) { .pair { grid-template-columns: 1fr; } }
 figure { margin: 0; } figure img { width: 100%; display: block; border-radius: 4px; }
 .scale { height: 10px; margin-top: 8px; background: linear-gradient(to right, #000, #f00, #ff0, #fff);
   border: 1px solid #aab; }
 .ends, .player { display: flex; justify-content: space-between; gap: 12px; align-items: center; }
-.player { margin-top: 10px; } .player input { flex: 1; } .player button { width: 5em; }
+.player { margin-top: 10px; } .player input { flex: 1; min-width: 0; } .player button { width: 5em; }
 #clock { min-width: 4em; text-align: right; }
 .warning { background: #fff3d6; padding: 6px 10px; border-radius: 4px; } table { margin-top: 14px; font-size: 14px; }
 ]]
@@ -23,16 +23,21 @@ figure { margin: 0; } figure img { width: 100%; display: block; border-radius: 4
 local BODY = [[
 <h1>A simulated cumulus</h1>
 ${warnings}
-<div class="pair">
-<figure><img id="cloud" src="cloud.png" alt="The cloud">
+<div class="pair"><figure>${player}</figure><figure>${heating}${facts}</figure></div>
+${ending}]]
+
+local PLAYER = [[
+<img id="cloud" src="cloud.png" alt="The cloud">
 <div class="player"><button id="play">Pause</button>
 <input id="frame" type="range" min="0" max="${last}" value="${last}" aria-label="Frame">
-<span id="clock"></span></div></figure>
-<figure><img id="heating" alt="The heating of the ground">
+<span id="clock"></span></div>]]
+
+local HEATING = [[
+<img id="heating" alt="The heating of the ground">
 <div class="scale"></div><div class="ends note"><span>0 K</span><span>${warmest} K</span></div>
-<figcaption class="note">How far the ground is warmer than the air, from above. North (+y) is up.</figcaption>
-<table>${facts}</table></figure>
-</div>
+<p class="note">How far the ground is warmer than the air, from above. North (+y) is up.</p>]]
+
+local ENDING = [[
 <p class="note">${links}</p>
 <template id="frames">${frames}</template>
 <script>
@@ -81,30 +86,41 @@ end
 ---@field time number
 ---@field heating nephos.Tensor from `heating_map`
 
----@param summary table of the run
----@return nephos.Markup[]
-local function facts_of(summary)
-  local rows = {}
-  local function add(name, format, ...)
-    rows[#rows + 1] = html.fill("<tr><th>${name}</th><td>${value}</td></tr>", {name = name, value = format:format(...)})
+---@class nephos.cloud.Formation
+---@field frames nephos.cloud.PageFrame[]
+---@field fps number
+---@field linked string[] the names of the files beside the page
+
+---@param rows string[][] each is a name and its value
+---@return nephos.Markup
+function page.table(rows)
+  local filled = {}
+  for i, row in ipairs(rows) do
+    filled[i] = html.fill("<tr><th>${name}</th><td>${value}</td></tr>", {name = row[1], value = row[2]})
   end
-  add("Grid", "%s", table.concat(summary.size, " × "))
-  add("Cells", "%.4g m", summary.cell_size)
-  add("Steps", "%d of %.3g s", summary.steps, summary.time_step)
-  if summary.cloud_base then add("Cloud", "%.0f to %.0f m", summary.cloud_base, summary.cloud_top) end
-  add("Updraught", "%.1f m/s", summary.updraught)
-  return rows
+  return html.fill("<table>${rows}</table>", {rows = filled})
 end
 
+---@param summary table of the run
+---@return nephos.Markup
+local function facts_of(summary)
+  return page.table{
+    {"Grid", table.concat(summary.size, " × ")},
+    {"Cells", ("%.4g m"):format(summary.cell_size)},
+    {"Steps", ("%d of %.3g s"):format(summary.steps, summary.time_step)},
+    {"Updraught", ("%.1f m/s"):format(summary.updraught)},
+    summary.cloud_base and {"Cloud", ("%.0f to %.0f m"):format(summary.cloud_base, summary.cloud_top)},
+  }
+end
+
+---What any page of a run shows. `ending` comes after the others, as it holds their script.
 ---@param summary table
----@param frames nephos.cloud.PageFrame[]
----@param fps number
----@param linked string[] the names of the files beside the page
----@return string html
-function page.build(summary, frames, fps, linked)
+---@param formation nephos.cloud.Formation
+---@return {warnings: any, player: any, heating: any, facts: any, ending: any}
+function page.parts(summary, formation)
   local warmest, items, warnings, links = 0.1, {}, {}, {}
-  for _, frame in ipairs(frames) do warmest = math.max(warmest, frame.heating:max():item()) end
-  for i, frame in ipairs(frames) do
+  for _, frame in ipairs(formation.frames) do warmest = math.max(warmest, frame.heating:max():item()) end
+  for i, frame in ipairs(formation.frames) do
     local _ <close> = native.scope()
     local glow = (frame.heating:unsqueeze(3) * (3 / warmest) - tensor.tensor{0, 1, 2}):clamp(0, 1)
     items[i] = html.fill('<i data-cloud="${path}" data-time="${time}" data-heating="${heating}"></i>\n',
@@ -113,9 +129,19 @@ function page.build(summary, frames, fps, linked)
   for i, warning in ipairs(summary.warnings) do
     warnings[i] = html.fill('<p class="warning">${text}</p>', {text = warning})
   end
-  for i, name in ipairs(linked) do links[i] = html.fill('<a href="${name}">${name}</a> &ensp;', {name = name}) end
-  return html.page("A simulated cumulus", STYLE, html.fill(BODY, {warnings = warnings, last = #frames - 1, fps = fps,
-    warmest = ("%.1f"):format(warmest), facts = facts_of(summary), links = links, frames = items}))
+  for i, name in ipairs(formation.linked) do
+    links[i] = html.fill('<a href="${name}">${name}</a> &ensp;', {name = name})
+  end
+  return {warnings = warnings, player = html.fill(PLAYER, {last = #items - 1}), facts = facts_of(summary),
+    heating = html.fill(HEATING, {warmest = ("%.1f"):format(warmest)}),
+    ending = html.fill(ENDING, {links = links, frames = items, fps = formation.fps})}
+end
+
+---@param summary table
+---@param formation nephos.cloud.Formation
+---@return string html
+function page.build(summary, formation)
+  return html.page("A simulated cumulus", page.STYLE, html.fill(BODY, page.parts(summary, formation)))
 end
 
 return page

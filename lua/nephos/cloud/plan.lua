@@ -1,11 +1,11 @@
 -- From the options of `cloud simulate`, and the files that they name, to those of a simulation.
-local Grid = require "nephos.cloud.grid"
 local check = require "nephos.check"
 local controls_file = require "nephos.cloud.controls_file"
 local digest_of = require "nephos.digest"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
 local heating = require "nephos.cloud.heating"
+local resized = require "nephos.cloud.resized"
 local settings = require "nephos.cloud.settings"
 local sounding = require "nephos.cloud.sounding"
 local stored_format = require "nephos.stored_format"
@@ -48,24 +48,6 @@ local function chosen_heating(given, run)
   return heating.cumulus(run.seed)
 end
 
----Another size keeps the ground, the lid and the duration.
----@param saved table
----@param size integer|integer[]
-local function resize(saved, size)
-  size = Grid.new(size).size
-  local factor = size[1] / saved.size[1]
-  for axis = 2, 3 do
-    if size[axis] * saved.size[1] ~= saved.size[axis] * size[1] then
-      failure.raise("the controls are for a grid of %s, and --size must keep its proportions",
-        table.concat(saved.size, " x "))
-    end
-  end
-  if factor == 1 then return end
-  local steps = math.ceil(saved.steps * factor)
-  saved.time_step = steps > 0 and saved.time_step * saved.steps / steps or saved.time_step / factor
-  saved.size, saved.cell_size, saved.steps = size, saved.cell_size / factor, steps
-end
-
 ---@param given table the command's options
 ---@param saved table
 ---@param run table what else was asked for
@@ -73,7 +55,7 @@ end
 ---@return table
 local function replay(given, saved, run, digests)
   if given.sounding then failure.raise("%s carries its own atmosphere; leave out --sounding", given.controls) end
-  if run.size then resize(saved, run.size) end
+  if run.size then saved = resized(saved, run.size) end
   local was, wanted = {experiment = digests.saved}, {experiment = digests.given}
   for name, value in pairs(run) do
     if type(value) ~= "table" and saved[name] ~= nil and name ~= "steps" and name ~= "size" and name ~= "heating" then
@@ -90,6 +72,7 @@ end
 ---@param given table the command's options
 ---@return table options for `Simulation`
 ---@return string experiment its digest
+---@return nephos.cloud.ViewOptions? light of the run that is replayed
 return function(given)
   local run, digest = load_experiment(given.experiment)
   for _, name in ipairs{"cell_size", "steps", "time_step", "preset", "seed", "advection", "confinement"} do
@@ -100,8 +83,11 @@ return function(given)
   if given.controls then
     local stray = first_given(given, {"seed", table.unpack(GAUSSIAN_OPTIONS)})
     if stray then failure.raise("%s gives the heating; leave out %s", given.controls, stray) end
-    local saved, saved_digest = failure.unwrap(controls_file.read(given.controls))
-    if saved.size then return replay(given, saved, run, {saved = saved_digest, given = digest}), digest end
+    local saved, message, notes = controls_file.read(given.controls)
+    if not (saved and notes) then return failure.raise("%s", message) end
+    if saved.size then
+      return replay(given, saved, run, {saved = notes.experiment, given = digest}), digest, notes.light
+    end
     run.heating = saved.heating
   end
   run.size, run.heating = run.size or DEFAULT_SIZE, chosen_heating(given, run)

@@ -17,6 +17,7 @@ local REACH = 0.1
 ---@field cloud_water nephos.Tensor (scenes x) z x y x x, in kg/kg
 ---@field cell_size number metres
 ---@field air_density? nephos.Tensor|number kg/m3, for each level; 1
+---@field light? nephos.cloud.ViewOptions in which a saved cloud was drawn
 
 ---@param cloud nephos.cloud.Cloud|nephos.cloud.Simulation
 ---@return nephos.cloud.Cloud

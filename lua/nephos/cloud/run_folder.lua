@@ -1,4 +1,4 @@
--- The files of a cloud's folder. A run's frames are staged, so that one that fails leaves the earlier run whole.
+-- The files of a cloud's folder. All are staged, so that a run that fails leaves the earlier one whole.
 local blender = require "nephos.cloud.blender"
 local check = require "nephos.check"
 local controls_file = require "nephos.cloud.controls_file"
@@ -16,7 +16,7 @@ local vdb = require "nephos.cloud.vdb"
 local RunFolder = {}
 RunFolder.__index = RunFolder
 
-local FRAMES, STAGING = "frames", ".frames.partial"
+local FRAMES, STAGING = "frames", ".run.partial"
 
 -- What recognises each file as Nephos's own.
 local RESULTS = {
@@ -27,6 +27,7 @@ local RESULTS = {
   ["blender.py"] = blender.is_ours,
   ["index.html"] = html.is_our_page,
 }
+local TARGET = "target.png"
 local FRAME_KINDS = {png = overwrite.is_our_png, vdb = vdb.is_ours}
 
 RunFolder.MOST_FRAMES = 9999
@@ -49,27 +50,34 @@ local function frames_in(folder)
 end
 
 ---@param folder string
-local function remove_frames(folder)
-  for path in pairs(frames_in(folder)) do os.remove(path) end
+local function remove_run(folder)
+  for name in pairs(RESULTS) do os.remove(folder .. "/" .. name) end
+  local target = folder .. "/" .. TARGET
+  if files.kind(target) == "file" and overwrite.is_our_png(target) then os.remove(target) end
+  for path in pairs(frames_in(folder .. "/" .. FRAMES)) do os.remove(path) end
 end
 
 ---@param self nephos.cloud.RunFolder
 local function remove_staging(self)
-  local staging = self:path(STAGING)
-  if not files.kind(staging) then return end
-  remove_frames(staging)
-  files.remove_partial(staging)
-  os.remove(staging)
+  if not files.kind(self:path(STAGING)) then return end
+  remove_run(self:path(STAGING))
+  for _, folder in ipairs{self:staged(FRAMES), self:path(STAGING)} do
+    if files.kind(folder) then files.remove_partial(folder) end
+    os.remove(folder)
+  end
 end
 
 ---Takes a folder for one run, unless that would cost the user a file.
 ---@param folder string
 ---@param force boolean
+---@param with_target? boolean whether the run writes target.png
 ---@return nephos.cloud.RunFolder to be held with `<close>`
-function RunFolder.claim(folder, force)
+function RunFolder.claim(folder, force, with_target)
   local self = setmetatable({folder = folder, lock = files.lock_folder(folder)}, RunFolder)
   local checked, message = failure.catch(function()
     for _, name in ipairs(check.sorted_keys(RESULTS)) do overwrite.check(self:path(name), RESULTS[name], force) end
+    if with_target then overwrite.check(self:path(TARGET), overwrite.is_our_png, force) end
+    if files.kind(self:path(FRAMES)) then files.make_folder(self:path(FRAMES)) end -- refuses a file of that name
     for path, is_ours in pairs(frames_in(self:path(FRAMES))) do overwrite.check(path, is_ours, force) end
     return true
   end)
@@ -86,20 +94,20 @@ function RunFolder:path(name)
   return self.folder .. "/" .. name
 end
 
----@param frame integer
----@param kind "png"|"vdb"
+---@param name string a path from the folder
 ---@return string path at which to write it until the run has succeeded
-function RunFolder:staged_frame(frame, kind)
-  return self:path(STAGING .. RunFolder.frame_path(frame, kind):sub(#FRAMES + 1))
+function RunFolder:staged(name)
+  return self:path(STAGING .. "/" .. name)
 end
 
----Deletes the earlier run, and puts the staged frames in its place.
+---Deletes the earlier run, and puts the staged one in its place.
 function RunFolder:replace_earlier_run()
-  for name in pairs(RESULTS) do os.remove(self:path(name)) end
-  remove_frames(self:path(FRAMES))
   files.make_folder(self:path(FRAMES))
-  for path in pairs(frames_in(self:path(STAGING))) do
-    failure.unwrap(os.rename(path, self:path(FRAMES .. "/" .. select(2, files.split(path)))))
+  remove_run(self.folder)
+  for _, within in ipairs{FRAMES .. "/", ""} do
+    for _, name in ipairs(files.list(self:staged(within))) do
+      if name ~= FRAMES then failure.unwrap(os.rename(self:staged(within .. name), self:path(within .. name))) end
+    end
   end
 end
 

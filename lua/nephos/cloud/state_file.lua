@@ -3,6 +3,7 @@ local cf_file = require "nephos.cloud.cf_file"
 local check = require "nephos.check"
 local failure = require "nephos.failure"
 local native = require "nephos.native"
+local view = require "nephos.cloud.view"
 
 local state_file = {}
 
@@ -13,9 +14,10 @@ local CELLS = {"z", "y", "x"}
 ---Raises outside failures.
 ---@param path string
 ---@param sim nephos.cloud.Simulation
----@param options? {scene?: integer}
+---@param options? {scene?: integer, light?: nephos.cloud.ViewOptions}
 function state_file.write(path, sim, options)
-  local scene = check.integer(check.options(options, {scene = 1}).scene, "scene", 1, sim.scenes)
+  options = check.options(options, {scene = 1, light = {}})
+  local scene = check.integer(options.scene, "scene", 1, sim.scenes)
   local _ <close> = native.scope()
   local fields, profiles, variable = sim.fields, sim.profiles, cf_file.variable
   local liquid, velocity = fields.cloud_water[scene], sim:centred_velocity(scene)
@@ -37,7 +39,7 @@ function state_file.write(path, sim, options)
   for name, tracer in pairs(sim.tracers) do
     variables[name] = variables[name] or variable(fields[name][scene], CELLS, tracer.units, name)
   end
-  local attributes = sim:describe()
+  local attributes = view.light_of(options.light, sim:describe())
   attributes.title, attributes.steps, attributes.grid_velocity = "A simulated cumulus", sim.steps_taken, sim.travel
   state_file.FORMAT:write(path, attributes, variables)
 end
@@ -64,7 +66,8 @@ function state_file.read(path)
     if not cell_size then failure.raise("it has no axes x, y and z in metres") end
     local density = file:has("air_density")
       and file:read("air_density", {dtype = "float32", units = "kg m-3", dimensions = {"z"}})
-    return {cloud_water = scope:keep(water), cell_size = cell_size, air_density = scope:keep(density or nil)}
+    return {cloud_water = scope:keep(water), cell_size = cell_size, air_density = scope:keep(density or nil),
+      light = state_file.FORMAT:light(file)}
   end)
 end
 

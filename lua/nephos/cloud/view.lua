@@ -31,6 +31,9 @@ view.DEFAULTS = {
   droplet_radius = 10, exposure = 1,
 }
 
+---The options that are saved with a cloud, and so stay when it is drawn or simulated again.
+view.LIGHT = {"sun_azimuth", "sun_elevation", "sun", "sky", "horizon", "ground", "exposure"}
+
 local RANGES = {
   azimuth = {-360, 360}, elevation = {-90, 90}, field_of_view = {0, 120}, zoom = {0.01, 100}, target = {-10, 10},
   sun_azimuth = {-360, 360}, sun_elevation = {-10, 90}, sun = {0, 1e6}, sky = {0, 1e6}, horizon = {0, 1e6},
@@ -53,6 +56,24 @@ function view.settings(options)
   settings.width = check.integer(settings.width, "width", 1, LONGEST_SIDE)
   settings.height = check.integer(settings.height, "height", 1, LONGEST_SIDE)
   return settings
+end
+
+---@param source table options or attributes, among which a light's may be
+---@param beneath? table to which they are added
+---@return table
+function view.light_of(source, beneath)
+  local light = beneath or {}
+  for _, name in ipairs(view.LIGHT) do light[name] = source[name] or light[name] end
+  return light
+end
+
+---@param options nephos.cloud.ViewOptions
+---@param beneath? nephos.cloud.ViewOptions what holds where `options` is silent
+---@return nephos.cloud.ViewOptions
+function view.over(options, beneath)
+  local merged = check.options(nil, beneath or {})
+  for name, value in pairs(options) do merged[name] = value end
+  return merged
 end
 
 ---The radiance of the sky or the ground.
