@@ -79,7 +79,7 @@ function silhouette.of(mask)
   local ceiling = tensor.where(x:lt(0), first * arc(x / (before + 1e-6)),
     tensor.where(x:gt(columns), last * arc((x - columns) / (after + 1e-6)),
       base + over * arc((tensor.range(0.5, SIDE) - SIDE / 2) / (width / 2))))
-  local inside = repeated:ge(repeated:max() / 2) & (base - y):lt(ceiling) & y:lt(base) & (y:gt(0) | over > 0)
+  local inside = repeated:ge(repeated:max() / 2) & (base - y):lt(ceiling) & y:lt(base) & y:gt(-over)
 
   local above_base = (base - y) * scale
   return {size = size, placement = placement, inside = inside, width = width, depth = depth, height = height,

@@ -100,7 +100,7 @@ function Stage.new(mask, size, seed)
     atmosphere = air_with(MOIST_LAPSE - STABILITY * tallness ^ -0.3),
     -- Heat makes height, and heat that ends early lets the base rise.
     guess = (Stage.LOWEST_SHARE + (1 - Stage.LOWEST_SHARE) * top) * top:gt(0)
-      * ((1.25 - 1.5 * underside - time) * 4):clamp(0, 1),
+      * ((1.45 - 1.8 * underside - time) * 4):clamp(0, 1),
     envelope = (1 - along_y * along_y / (1 - across * across):maximum(1e-4)):relu() ^ 0.3,
     roughness = patchy_ground(seed, rows),
   }, Stage)
