@@ -45,6 +45,7 @@ describe("a photograph", function()
       ["with a small cloud"] = paint(PHOTOGRAPH, disc(180, 20, 10), {1, 1, 1}),
       sunset = paint(dusk, CLOUD, blend({1, 0.7, 0.3}, {0.6, 0.3, 0.2}, y / 100)),
       ["against the light"] = paint(plain{0.95, 0.9, 0.8}, CLOUD, {0.5, 0.5, 0.55}),
+      ["on black"] = PHOTOGRAPH * CLOUD:unsqueeze(3),
       ["cut out"] = with_alpha(paint(noise(3), CLOUD, {0.2, 0.2, 0.2}), CLOUD),
       ["with a transparent margin"] = with_alpha(PHOTOGRAPH, x:gt(10) & y:gt(10)),
     } do
@@ -60,7 +61,7 @@ describe("a photograph", function()
       transparent = plain{1, 0}, snow = paint(SKY, y:gt(100), {0.95, 0.95, 1}),
       building = paint(SKY, y:gt(60) & (x - 100):abs():lt(40), {0.9, 0.9, 0.9}),
       hill = paint(SKY, disc(100, 190, 100), {0.2, 0.3, 0.5}), balloon = paint(SKY, disc(90, 60, 20), {0, 0, 0.1}),
-      lawn = paint(plain{0.2, 0.5, 0.15}, CLOUD, {1, 1, 1}),
+      sun = paint(SKY, disc(90, 40, 10), {1, 1, 1}), lawn = paint(plain{0.2, 0.5, 0.15}, CLOUD, {1, 1, 1}),
     } do
       local mask, message = photo.find_cloud(picture_of(pixels))
       assert.is_nil(mask, name)

@@ -1,15 +1,19 @@
 -- Reasons to think that a picture has no sky, or that what was outlined in it is no cloud.
 local image = require "nephos.image"
 local planes = require "nephos.cloud.photo.planes"
+local segment = require "nephos.segment"
 
 local doubts = {}
 
 -- Slopes per pixel of the scene: the softest outline of a cloud, and a clear edge.
 local SOFTEST_OUTLINE, EDGE = 0.016, 0.03
 
-local LEAST_SHARE, SHORTEST_OUTLINE = 0.005, 20
+-- Shares of the picture.
+local LEAST_SHARE, LARGEST_SUN = 0.005, 0.03
 
----@param scene nephos.cloud.Scene
+local SHORTEST_OUTLINE = 20
+
+---@param scene nephos.cloud.PhotoScene
 ---@return string? reason
 function doubts.of_sky(scene)
   local red, green, blue = table.unpack(scene.colours[scene.clear]:mean(1):totable())
@@ -22,7 +26,7 @@ function doubts.of_sky(scene)
   return nil
 end
 
----@param scene nephos.cloud.Scene
+---@param scene nephos.cloud.PhotoScene
 ---@param edge nephos.Tensor
 ---@return number squareness 1 if all of an edge is level or upright, and about 0 if it runs every way
 local function squareness(scene, edge)
@@ -32,7 +36,7 @@ local function squareness(scene, edge)
   return 1 - 8 * ((down * across / strength):sum() / strength:sum()):item()
 end
 
----@param scene nephos.cloud.Scene
+---@param scene nephos.cloud.PhotoScene
 ---@param mask nephos.Tensor
 ---@return string? reason
 function doubts.of_cloud(scene, mask)
@@ -42,7 +46,10 @@ function doubts.of_cloud(scene, mask)
   if planes.count(edge) < SHORTEST_OUTLINE or planes.quantile(scene.slope[edge], 0.75) < softest then
     return "nothing has an outline against the sky, which seems clear, hazy or overcast"
   end
-  local inner = ~planes.grow(~mask, 3)
+  local inward = segment.distance(~mask)
+  local is_round = planes.count(mask) < 1.15 * math.pi * inward:max():item() ^ 2
+  if is_round and planes.share(mask) < LARGEST_SUN then return "what stands out is a small disc, like the sun" end
+  local inner = inward:gt(3)
   if not inner:any():item() or planes.quantile(scene.roughness[inner], 0.5) > 0.04 then
     return "what stands out is too thin or too finely patterned"
   end
@@ -52,7 +59,7 @@ function doubts.of_cloud(scene, mask)
 end
 
 ---Hills, trees and buildings are darker than the sky too. A dark cloud floats.
----@param scene nephos.cloud.Scene
+---@param scene nephos.cloud.PhotoScene
 ---@param mask nephos.Tensor
 ---@return boolean
 function doubts.is_silhouette(scene, mask)

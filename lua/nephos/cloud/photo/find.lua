@@ -30,7 +30,7 @@ local function main_body(mask, brightness)
 end
 
 ---Sky is what has the model's colour and can be reached without crossing an edge, or is nearly as blue as the model.
----@param scene nephos.cloud.Scene
+---@param scene nephos.cloud.PhotoScene
 ---@param contrast number
 ---@return nephos.Tensor evidence from 0 to 1
 local function likeness_to_sky(scene, contrast)
@@ -42,7 +42,7 @@ local function likeness_to_sky(scene, contrast)
 end
 
 ---Billows change from side to side, whereas haze, rain and distant layers change mostly with height.
----@param scene nephos.cloud.Scene
+---@param scene nephos.cloud.PhotoScene
 ---@param contrast number
 ---@return nephos.Tensor evidence from -1 to 1
 local function billows(scene, contrast)
@@ -62,7 +62,7 @@ local function veil(brightness, ground)
 end
 
 ---With clear sky to both sides and below, the model of the sky is sure, and any other colour is cloud, however dark.
----@param scene nephos.cloud.Scene
+---@param scene nephos.cloud.PhotoScene
 ---@return nephos.Tensor evidence from 0 to 1
 local function afloat(scene)
   local clear = scene.clear:to("float32")
@@ -79,7 +79,7 @@ local function shaded_side(mask)
   return ((base - rows) / 6):clamp(-0.5, 1) * mask:to("float32"):cumsum(1):gt(0)
 end
 
----@param scene nephos.cloud.Scene
+---@param scene nephos.cloud.PhotoScene
 ---@param excess nephos.Tensor how much more each pixel looks like cloud than the sky behind it does
 ---@return nephos.Tensor mask which may be empty
 local function outline(scene, excess)

@@ -80,8 +80,8 @@ end
 ---@param light table
 ---@return nephos.Tensor radiance of the pixels seen
 local function lit(cloud, seen, light)
-  local options = {height = #seen, width = seen:size(2), elevation = 0, field_of_view = 0, zoom = 1}
-  for _, name in ipairs{"sun", "sky", "horizon", "ground"} do options[name] = BLACK end
+  local options = {height = #seen, width = seen:size(2), elevation = 0, field_of_view = 0, zoom = 1,
+    sun = BLACK, sky = BLACK, horizon = BLACK, ground = BLACK}
   for name, value in pairs(light) do options[name] = value end
   return render.radiance(cloud, options)[seen]
 end

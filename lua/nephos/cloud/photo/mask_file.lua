@@ -135,9 +135,9 @@ return function(path, picture)
   -- However thin a line is, some of it shows in each pixel that it crosses.
   local ink = planes.resize_mask(share < 0.5 and marked or ~marked, height, width, 0.25 * math.min(height / #marked, 1))
   if contour.is_line(ink) then
-    mask = contour.fill(ink, picture.pixels)
-      or failure.raise("the drawn line encloses no cloud: draw around the cloud, or over its top from side to side")
-    return mask, mask
+    local filled = failure.unwrap(contour.fill(ink, picture.pixels),
+      "the drawn line encloses no cloud: draw around the cloud, or over its top from side to side")
+    return filled, filled
   end
   if share == 0 then failure.raise("the mask is empty: only specks are marked") end
   if share == 1 then failure.raise("the mask is full: it leaves no sky") end

@@ -12,7 +12,7 @@ local SIDE, LONGEST_SIDE = 160, 640
 -- On the scale of the picture's highlights: the slope per pixel of clear sky, and how far it strays from its model.
 local FLAT, TOLERANCE = 0.004, 0.04
 
----@class nephos.cloud.Scene
+---@class nephos.cloud.PhotoScene
 ---@field colours nephos.Tensor the picture, small, with its highlights at 1
 ---@field white number what the colours were divided by
 ---@field slope nephos.Tensor of the colours
@@ -27,6 +27,8 @@ local FLAT, TOLERANCE = 0.004, 0.04
 ---@param roughness nephos.Tensor
 ---@return nephos.Tensor ground
 local function find_ground(colours, roughness)
+  -- Under a black sky, darkness says nothing, and every edge seems rough.
+  if planes.quantile(colours[1]:max(2), 0.5) < 0.03 then return tensor.zeros(roughness:shape(), {dtype = "bool"}) end
   local red, green, blue = 0.9 * colours:select(3, 1), colours:select(3, 2), colours:select(3, 3)
   local depth = planes.depth(colours)
   local function aloft(plane) return planes.quantile(plane:slice(1, 1, (#plane + 1) // 2), 0.5) end
@@ -83,7 +85,7 @@ end
 
 ---@param pixels nephos.Tensor height x width x 3
 ---@param cloud? nephos.Tensor a mask, of any size, of what is known not to be sky
----@return nephos.cloud.Scene
+---@return nephos.cloud.PhotoScene
 function scene.analyse(pixels, cloud)
   local scale = math.min(SIDE / math.sqrt(#pixels * pixels:size(2)), LONGEST_SIDE / math.max(#pixels, pixels:size(2)))
   local height, width = math.ceil(#pixels * scale - 0.01), math.ceil(pixels:size(2) * scale - 0.01)
