@@ -104,9 +104,9 @@ static int create_group(lua_State *L) {
 
 static int open_netcdf(lua_State *L) {
   const char *path = check_text(L, 1, "a path");
-  const bool creating = lua_toboolean(L, 2);
+  const NetcdfMode mode = lua_toboolean(L, 2) ? NETCDF_CREATE : lua_toboolean(L, 3) ? NETCDF_READ_AGAIN : NETCDF_READ;
   File *file = push_file(L, NETCDF_TYPE);
-  const Status status = netcdf_open(path, creating, &file->netcdf);
+  const Status status = netcdf_open(path, mode, &file->netcdf);
   file->open = status == STATUS_OK;
   return finish(L, status, 1);
 }

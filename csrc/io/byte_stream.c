@@ -11,7 +11,7 @@
 enum { FIRST_PIECE = 4 << 10, PIECE = 128 << 10 };
 
 // Real profiles are mostly noise, and shrink about threefold.
-enum { SUSPECT_MEGABYTES = 200, SUSPECT_RATIO = 100, MOST_MEGABYTES = 4096 };
+enum { SUSPECT_MEGABYTES = 200, SUSPECT_RATIO = 25, MOST_MEGABYTES = 4096 };
 
 static Status check_expansion(gzFile file, int64_t bytes) {
   if (gzdirect(file)) return STATUS_OK;

@@ -1,6 +1,7 @@
 #include "io/netcdf_file.h"
 
 #include "io/classic_records.h"
+#include "io/netcdf_trial.h"
 #include "nn/elementwise.h"
 
 #include <errno.h>
@@ -33,12 +34,13 @@ static Status variable_shape(int file, int id, int *rank, int64_t *size) {
   return shape_check(*rank, size) == STATUS_OK ? STATUS_OK : STATUS_OUTSIDE;
 }
 
-static Status open_to_read(const char *path, NetcdfFile *file) {
+static Status open_to_read(const char *path, bool known_sound, NetcdfFile *file) {
   struct stat facts;
   file->stream = fopen(path, "rbe");
   if (!file->stream || fstat(fileno(file->stream), &facts) != 0) return FAIL(STATUS_OUTSIDE, "%s", strerror(errno));
   TRY(classic_layout_read(file->stream, facts.st_size, &file->layout));
-  const int opened = nc_open(path, NC_NOWRITE, &file->id);
+  int opened = file->layout.classic || known_sound ? NC_NOERR : netcdf_trial(path);
+  if (opened == NC_NOERR) opened = nc_open(path, NC_NOWRITE, &file->id);
   if (opened == NC_ENOTNC) return FAIL(STATUS_OUTSIDE, "not a netCDF file");
   return checked(opened, "the netCDF file is damaged or cut off");
 }
@@ -48,11 +50,11 @@ static void release_layout(const NetcdfFile *file) {
   classic_layout_release(&file->layout);
 }
 
-Status netcdf_open(const char *path, bool creating, NetcdfFile *file) {
+Status netcdf_open(const char *path, NetcdfMode mode, NetcdfFile *file) {
   REQUIRE(path[0] == '/', "a netCDF path must be absolute, not '%s'", path);
   *file = (NetcdfFile){0};
-  if (creating) return checked(nc_create(path, NC_NETCDF4, &file->id), "cannot create a netCDF file");
-  const Status status = open_to_read(path, file);
+  if (mode == NETCDF_CREATE) return checked(nc_create(path, NC_NETCDF4, &file->id), "cannot create a netCDF file");
+  const Status status = open_to_read(path, mode == NETCDF_READ_AGAIN, file);
   if (status != STATUS_OK) release_layout(file);
   return status;
 }

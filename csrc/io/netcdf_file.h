@@ -10,8 +10,11 @@ typedef struct {
   ClassicLayout layout;
 } NetcdfFile;
 
+// A file that was read before needs no netcdf_trial.
+typedef enum { NETCDF_READ, NETCDF_READ_AGAIN, NETCDF_CREATE } NetcdfMode;
+
 // `path` must be absolute: the library would take other text for a URL. A cut-off file is refused.
-Status netcdf_open(const char *path, bool creating, NetcdfFile *file);
+Status netcdf_open(const char *path, NetcdfMode mode, NetcdfFile *file);
 Status netcdf_close(const NetcdfFile *file);
 
 Status netcdf_shape(int file, const char *variable, int *rank, int64_t *size);

@@ -1,5 +1,5 @@
 -- Tables as people save them: any usual separator, quoted cells, titles above the header, units in it or under it,
--- empty rows and decimal commas. Everything here raises outside failures.
+-- empty or ruled rows, marks for a missing value, and decimal commas. Everything here raises outside failures.
 local check = require "nephos.check"
 local encoding = require "nephos.encoding"
 local failure = require "nephos.failure"
@@ -10,16 +10,21 @@ local csv_reader = {}
 local LARGEST_FILE, LAST_HEADER_ROW = 16 << 20, 100
 local SEPARATORS = {"\t", ";", ",", "|", " "}
 
+-- What people type into a cell that has no value.
+local NOTHING = {[""] = true, ["-"] = true, ["--"] = true, ["\u{2013}"] = true, ["?"] = true, na = true, ["n/a"] = true,
+  ["#n/a"] = true, nan = true, none = true, null = true, unknown = true, ["-9999"] = true, ["-9999.0"] = true,
+  ["-999"] = true, ["-999.0"] = true, ["-999.9"] = true}
+
 ---@class nephos.CsvColumn
 ---@field names string[] what a header may call it, in lower case and with spaces between words
 ---@field optional? boolean
----@field unless? string another column, whose presence makes this one optional
+---@field unless? string[] other columns, any of which makes this one optional
 ---@field text? boolean it has no unit, so only a remark in brackets may follow its name
 ---@field ungrouped? boolean its numbers are never thousands, so any mark in them is the decimal one
 
 ---@class nephos.CsvRow
 ---@field line integer
----@field cells table<string, string> by column; an empty cell is absent
+---@field cells table<string, string> by column; a cell without a value is absent
 
 ---@class nephos.CsvTable
 ---@field units table<string, string> for each column found: what follows its name, in lower case and without spaces
@@ -37,11 +42,13 @@ local function trimmed(text)
   return first and text:match(".*%S", first) or ""
 end
 
----Iterates over the rows that are not empty or comments. A space as the separator stands for any run of blanks.
+---Iterates over the rows that are not empty or mere rules. A space as the separator stands for any run of blanks.
 ---@param text string
 ---@param separator string
----@return fun(): integer?, string[] next_row its line and cells
+---@return fun(): integer?, string[], integer[] next_row its line, its cells, and the column at which each ends
 local function rows_of(text, separator)
+  -- The mark of a comment stays with its first word, so that it makes no column of its own.
+  if separator == " " then text = text:gsub("\t", " "):gsub("#( +)", "%1#") end
   local at, line = 1, 1
   local blanks, plain = separator == "\t" and "^ *()" or "^[ \t]*()", "^([^\n" .. separator .. "]*)()"
   local function next_cell()
@@ -55,19 +62,21 @@ local function rows_of(text, separator)
     end
     local rest, after = text:match(plain, at)
     at = after + 1
-    return trimmed(quoted .. rest), text:sub(after, after) ~= separator
+    local ends_row = text:sub(after, after) ~= separator
+    if separator == " " and not ends_row and text:find("^ *\n", at) then at, ends_row = text:match("\n()", at), true end
+    return trimmed(quoted .. rest), ends_row, after
   end
   return function()
     while at <= #text do
-      local first_line, cells = line, {}
+      local first_line, first_byte, cells, ends = line, at, {}, {}
       repeat
-        local cell, ends_row = next_cell()
-        cells[#cells + 1] = cell
+        local cell, ends_row, after = next_cell()
+        cells[#cells + 1], ends[#ends + 1] = cell, after - first_byte
       until ends_row
       line = line + 1
-      if table.concat(cells) ~= "" and cells[1]:sub(1, 1) ~= "#" then return first_line, cells end
+      if table.concat(cells):find("[^-=_:+]") then return first_line, cells, ends end
     end
-    return nil, {}
+    return nil, {}, {}
   end
 end
 
@@ -92,6 +101,12 @@ local function column_of(heading, columns)
   return best, (words:sub(length + 1):gsub("^[ /]+", ""):gsub("^in ", ""):gsub(" ", ""))
 end
 
+---@param cells string[]
+---@return boolean
+local function is_comment(cells)
+  return (cells[1] or ""):sub(1, 1) == "#" and not NOTHING[cells[1]:lower()]
+end
+
 ---@class nephos.CsvHeader
 ---@field places table<string, integer>
 ---@field units table<string, string>
@@ -99,13 +114,16 @@ end
 ---@field repeated? string
 ---@field cells string[]
 ---@field ignored string[]
----@field named integer how many of its cells name a column
+---@field ends integer[]
+---@field named number how many of its cells name a column; a half less if it is a comment
 
 ---@param cells string[]
+---@param ends integer[]
 ---@param columns table<string, nephos.CsvColumn>
 ---@return nephos.CsvHeader
-local function as_header(cells, columns)
-  local header = {places = {}, units = {}, missing = {}, cells = cells, ignored = {}, named = 0}
+local function as_header(cells, ends, columns)
+  local header = {places = {}, units = {}, missing = {}, cells = cells, ends = ends, ignored = {},
+    named = is_comment(cells) and -0.5 or 0}
   for place, cell in ipairs(cells) do
     local column, unit = column_of(cell, columns)
     if column then
@@ -119,10 +137,9 @@ local function as_header(cells, columns)
     end
   end
   for _, column in ipairs(check.sorted_keys(columns)) do
-    local spec = columns[column]
-    if not (header.places[column] or spec.optional or header.places[spec.unless]) then
-      table.insert(header.missing, column)
-    end
+    local excused = header.places[column] or columns[column].optional
+    for _, other in ipairs(columns[column].unless or {}) do excused = excused or header.places[other] end
+    if not excused then table.insert(header.missing, column) end
   end
   return header
 end
@@ -134,15 +151,16 @@ end
 ---@return string separator
 ---@return integer line
 local function find_header(text, columns)
-  local nearest = as_header({}, columns)
+  local nearest = as_header({}, {}, columns)
   local found, found_separator, found_line = nil, "", 0
   for _, separator in ipairs(SEPARATORS) do
     -- Blanks also part the words of a heading, so they count only where nothing else will do.
     if found and separator == " " and found.named > 1 then break end
-    for line, cells in rows_of(separator == " " and text:gsub("\t", " ") or text, separator) do
+    for line, cells, ends in rows_of(text, separator) do
       if line > LAST_HEADER_ROW then break end
-      local header = as_header(cells, columns)
+      local header = as_header(cells, ends, columns)
       local ties = found and header.named == found.named and separator == found_separator
+        and table.concat(cells, "\n") ~= table.concat(found.cells, "\n")
       if #header.missing == 0 and (not found or ties or header.named > found.named) then
         found, found_separator, found_line = header, separator, line
       end
@@ -175,7 +193,7 @@ local function find_decimal_mark(rows, separator, columns)
   local seen = {}
   for _, row in ipairs(rows) do
     for column, cell in pairs(row.cells) do
-      local digits = compact(cell)
+      local digits = compact(cell):match("^.*%d") or ""
       local mark = digits:match("^[+-]?[%d.,]*([.,])%d+%f[%D][%deE+-]*$")
       local is_decimal = mark and not columns[column].text and (columns[column].ungrouped or not could_group(digits))
       if is_decimal and select(2, digits:gsub("%" .. mark, "")) == 1 then seen[mark] = true end
@@ -195,6 +213,25 @@ local function read_text(path)
   return (text:gsub("\r\n?", "\n"):gsub("\u{A0}", " "):gsub("\u{202F}", " "):gsub("\26$", ""))
 end
 
+---Blanks cannot show an empty cell, so a short row's cells must end where their headings do.
+---@param line integer
+---@param cells string[]
+---@param ends integer[]
+---@param header nephos.CsvHeader
+---@return string[] cells
+local function aligned(line, cells, ends, header)
+  local by_end, placed, count = {}, {}, 0
+  for i, cell in ipairs(cells) do by_end[ends[i]] = cell end
+  for place, column in ipairs(header.ends) do
+    placed[place], count = by_end[column] or "", count + (by_end[column] and 1 or 0)
+  end
+  if count < #cells then
+    failure.raise("line %d has %d cells, and the header has %d; write NA for a missing value", line, #cells,
+      #header.cells)
+  end
+  return placed
+end
+
 ---Reads the columns asked for, and ignores the others.
 ---@param path string
 ---@param columns table<string, nephos.CsvColumn>
@@ -204,14 +241,19 @@ function csv_reader.read(path, columns)
   local header, separator, header_line = find_header(text, columns)
   if header.repeated then failure.raise("line %d: %s; remove or rename one", header_line, header.repeated) end
   local rows = {}
-  for line, cells in rows_of(separator == " " and text:gsub("\t", " ") or text, separator) do
-    if line > header_line then
+  for line, cells, ends in rows_of(text, separator) do
+    -- Files that were joined repeat their header.
+    if line > header_line and not is_comment(cells) and table.concat(cells) ~= table.concat(header.cells) then
+      if separator == " " and #cells < #header.cells then cells = aligned(line, cells, ends, header) end
       if table.concat(cells, "", math.min(#header.cells, #cells) + 1) ~= "" then
         failure.raise("line %d has %d cells, and the header has %d; quote any cell that holds a '%s'", line, #cells,
           #header.cells, separator)
       end
       local row = {line = line, cells = {}}
-      for column, place in pairs(header.places) do row.cells[column] = cells[place] ~= "" and cells[place] or nil end
+      for column, place in pairs(header.places) do
+        local cell = cells[place] or ""
+        row.cells[column] = not NOTHING[cell:lower()] and cell or nil
+      end
       rows[#rows + 1] = next(row.cells) and row or nil
     end
   end
@@ -231,13 +273,26 @@ function Table:take_units_row()
   end
 end
 
+---Moves a unit that a column's cells carry, as in "12 m", to `units`.
+---@param column string
+function Table:take_cell_units(column)
+  for _, row in ipairs(self.rows) do
+    local amount, written = (row.cells[column] or ""):match("^(.-%d) *([%a%%\128-\255][%a%%\128-\255/. ]*)$")
+    local unit, before = written and words_of(written):gsub(" ", "") or "", self.units[column]
+    if unit ~= "" and before ~= "" and unit ~= before and unit ~= "%" then
+      failure.raise("line %d: the %s is in '%s', and not in '%s' as above", row.line, column, unit, before)
+    end
+    if amount then row.cells[column], self.units[column] = amount, before == "" and unit or before end
+  end
+end
+
 ---@param row nephos.CsvRow
 ---@param column string
 ---@return number? value nil for an empty cell
 function Table:number(row, column)
   local cell = row.cells[column]
   if not cell then return nil end
-  local digits = compact(cell):gsub(" *%%$", "")
+  local digits = compact(cell)
   local may_group = not self.columns[column].ungrouped
   if may_group and could_group(digits) and not self.decimal_mark then
     failure.raise("line %d: the %s %s could be a fraction or thousands; write it without grouping, or with another "

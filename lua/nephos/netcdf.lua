@@ -39,26 +39,32 @@ end
 
 ---A gzipped file is expanded into a temporary one, which has no name once it is open.
 ---@param path string
+---@param again boolean
 ---@return nephos.native.File
-local function open_handle(path)
+local function open_handle(path, again)
   local gzipped = files.read(path, 2) == "\31\139"
   local expanded = gzipped and unwrap(native.expand_gzip(path, os.getenv("TMPDIR") or "/tmp"))
   local _ <close> = expanded and setmetatable({}, {__close = function() os.remove(expanded) end})
-  return (unwrap(native.open_netcdf(unwrap(native.real_path(expanded or path)))))
+  return (unwrap(native.open_netcdf(unwrap(native.real_path(expanded or path)), false, again)))
 end
 
+---@class nephos.NetcdfOpenOptions
+---@field most_values? integer a variable with more is refused, before any of it is read
+---@field again? boolean the file has opened before, so it need not be tried for damage that would crash HDF5
+
 ---@param path string
----@param options? {most_values?: integer} a variable with more is refused, before any of it is read
+---@param options? nephos.NetcdfOpenOptions
 ---@return nephos.NetcdfFile? file to be closed, best by `<close>`
 ---@return string? message
 function netcdf.open(path, options)
-  local most_values = check.options(options, {most_values = math.huge}).most_values
+  local settings = check.options(options, {most_values = math.huge, again = false})
   return failure.catch_for(check.type(path, "string", "a path"), function()
-    local handle = open_handle(path)
+    local handle = open_handle(path, settings.again)
     local attributes, variables = describe(handle)
     local names = {}
     for _, name in ipairs(variables) do names[name] = true end
-    return setmetatable({handle = handle, attributes = attributes, names = names, most_values = most_values}, File)
+    return setmetatable({handle = handle, attributes = attributes, names = names, most_values = settings.most_values},
+      File)
   end)
 end
 

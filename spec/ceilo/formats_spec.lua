@@ -189,10 +189,21 @@ describe("a file that cannot be used", function()
     assert.is_true(nephos.memory().live < 1 << 30)
   end)
 
+  it("cannot crash the process through HDF5, whose heap of dimension lists has no checksum", function()
+    local whole, refused = products.eprofile{times = {MIDNIGHT}}, 0
+    local heap = whole:find("GCOL", 1, true)
+    for _, at in ipairs{heap + 16, heap + 27, heap + 40, heap + 51} do
+      refused = refused + (read(whole:sub(1, at - 1) .. "\127" .. whole:sub(at + 1)) and 0 or 1)
+    end
+    assert.is_true(refused > 0)
+  end)
+
   it("is refused before it is read if it claims far more than its size could hold", function()
     local zeros = nephos.zeros({1, 1}, {dtype = "uint8"}):expand(5000, 7000)
     fails("claims 5000 x 7000 values", read(netcdf({}, {time = {nephos.range(1, 5000) + MIDNIGHT, "time", UNIX},
       range = {nephos.range(1, 7000), "range", "m"}, backscatter_profile = {zeros, "time range"}})))
+    fails("claims 70000 gates", read(netcdf({}, {time = {{MIDNIGHT}, "time", UNIX}, backscatter_profile = {0},
+      range = {nephos.range(1, 70000), "range", "m"}})))
   end)
 
   it("is refused if it expands without end", function()

@@ -19,6 +19,15 @@ describe("a sounding", function()
     ["in columns, with a row of units"] =
       "  HGHT  TEMP  RELH  U\n  m  F  %  m/s\n  0  76.1  70  5\n  1500  53.6  50  10\n"
       .. "  3000  32.9  25  15\n",
+    ["from the top down, with units in its cells, in Windows-1252"] =
+      "height;temperature;humidity;u\n3 km;0,5 \176C;25 %;15 m/s\n1,5 km;12\176C;50 %;10\n0;24,5 \176C;70 %;5 m/s\n",
+    ["in UTF-16, with marks for missing values and a repeated header"] = "\255\254"
+      .. ("z,t,rh,u,v\n0,24.5,70,5,0\nz,t,rh,u,v\n1500,12,50,NaN,-9999\n3000,0.5,25,15,n/a\n"):gsub(".", "%0\0"),
+    ["with its header as a comment"] = "# height temperature humidity u\n0 24.5 70 5 \n1500 12 50 10\n3000 .5 25 15",
+    ["from an archive's listing, with blanks for gaps"] = table.concat({"10393 Observations at 12Z", ("-"):rep(42),
+      "   PRES   HGHT   TEMP   RELH   DRCT   SKNT ", "    hPa      m      C      %    deg    m/s", ("-"):rep(42),
+      " 1025.0    -90", " 1013.0      0   24.5     70    270      5", "          1500   12.0     50",
+      "  700.0   3000    0.5     25    270     15"}, "\n"),
     ["with a gap"] = "Altitude,Temp,Relative Humidity,u\n0,24.5,70,5\n1500,12,50,\n3000,0.5,25,15\n",
   }
   for name, text in pairs(SAME) do
@@ -40,14 +49,16 @@ describe("a sounding", function()
 
   local HEADER = "height,temperature,humidity\n"
   for cause, text in pairs{
-    ["line 3: the heights must ascend"] = HEADER .. "3000,0,20\n0,24,70\n",
+    ["line 4: the heights must ascend"] = HEADER .. "0,24,70\n3000,0,20\n1500,12,50\n",
+    ["write NA for a missing value"] = "height temperature humidity u\n0 24 70 5\n1500 12 10\n3000 0 20 15\n",
+    ["the height is in 'm', and not in 'km'"] = HEADER .. "0 km,24,70\n3000 m,0,20\n",
     ["as if in km"] = HEADER .. "0,24,70\n3,0,20\n",
     ["line 2: a temperature of 77 degC is impossible"] = HEADER .. "0,77,70\n3000,35,20\n",
     ["cools by 15 K a km"] = HEADER .. "0,60,70\n3000,15,20\n",
     ["a temperature of 24 K is impossible"] = "height,temperature (K),humidity\n0,24,70\n3000,0,20\n",
     ["as if in kg/kg"] = HEADER .. "0,24,0.012\n3000,0,0.003\n",
     ["the humidity is in 'g/kg'"] = "height,temperature,humidity (g/kg)\n0,24,12\n3000,0,3\n",
-    ["line 3: the temperature 'NaN' is not a number"] = HEADER .. "0,24,70\n3000,NaN,20\n",
+    ["line 3: the temperature 'cold' is not a number"] = HEADER .. "0,24,70\n3000,cold,20\n",
     ["line 2 has 4 cells"] = HEADER .. "0,24,5,70\n3000,0,5,20\n",
     ["could be a fraction or thousands"] = "height;temperature;humidity\n0;24;70\n3,000;0;20\n",
     ["no header names the column temperature"] = "height,humidity\n0,70\n",

@@ -76,7 +76,8 @@ local function files_of(self, product, held)
   local sources = {}
   for _, entry in ipairs(product.entries) do
     if not held[entry.path] then
-      local parts, message = readers.read_parts(entry.path, {stations = self.inputs.stations, profiles = true})
+      local parts, message = readers.read_parts(entry.path,
+        {stations = self.inputs.stations, profiles = true, again = true})
       if message then self:skip(message) end
       held[entry.path] = parts or {}
       each_tensor(held[entry.path], native.unscope)

@@ -94,7 +94,8 @@ return function(inputs, given)
     -- A day's file often reaches a few minutes into its neighbour, which is not the day that was meant.
     local both_long = single and math.min(single.facts.minutes, facts.minutes) >= block.FEWEST_MINUTES
     if both_long or single and single.facts.station ~= facts.station then
-      failure.raise("the input has several days; pick one with --station and --date, or give a folder as the output")
+      failure.raise("the input has several days; pick one with --station and --date, as `nephos ceilo inspect` shows "
+        .. "them, or give a folder as the output")
     end
     if not single or facts.minutes > single.facts.minutes then
       single = {facts = facts, codes = native.unscope(codes:clone()), settings = settings}

@@ -8,8 +8,9 @@ local function text(...) return {names = {...}, optional = true, text = true} en
 local function number(...) return {names = {...}, optional = true, ungrouped = true} end
 
 local COLUMNS = {
-  station = {names = {"station", "station id", "id", "site id", "code", "station code", "wigos", "wigos id",
-    "wigos station id"}, text = true, unless = "name"},
+  station = {names = {"station"}, text = true, unless = {"id", "name"}},
+  id = text("id", "station id", "site id", "code", "station code", "wigos", "wigos id", "wigos station id", "serial",
+    "serial number"),
   name = text("name", "station name", "site", "site name", "new name"),
   files = text("files", "file", "filename", "file name", "filenames", "file names", "pattern", "file pattern",
     "files pattern", "glob", "match", "path", "paths", "folder", "directory", "dir"),
@@ -23,8 +24,6 @@ local COLUMNS = {
   to = text("to", "to date", "date to", "valid to", "valid until", "end", "end date", "until"),
 }
 
-local NOTHING = {["-"] = true, ["--"] = true, ["\u{2013}"] = true, ["?"] = true, na = true, ["n/a"] = true,
-  ["#n/a"] = true, nan = true, none = true, null = true, unknown = true, default = true}
 local STILL = {now = true, present = true, today = true, ongoing = true, open = true, current = true}
 local METRES = {[""] = 1, m = 1, masl = 1, asl = 1, mamsl = 1, amsl = 1, mmsl = 1, msl = 1, metres = 1, meters = 1,
   mabovesealevel = 1, ft = 0.3048, feet = 0.3048, km = 1000}
@@ -34,6 +33,11 @@ local METRES = {[""] = 1, m = 1, masl = 1, asl = 1, mamsl = 1, amsl = 1, mmsl = 
 ---@field id? string the station as files name it
 ---@field name? string
 ---@field files? string
+
+---@param row nephos.CsvRow
+local function is_named(row)
+  return row.cells.station or row.cells.id or row.cells.name
+end
 
 ---@param row nephos.CsvRow
 ---@param column string
@@ -74,10 +78,9 @@ end
 ---@return number?
 local function altitude(sheet, row)
   if not row.cells.altitude then return nil end
-  local amount, unit = row.cells.altitude:match("^(.*%d) *(%a[%a. ]*)$")
-  local metres = METRES[unit and unit:lower():gsub("%A", "") or sheet.units.altitude]
+  local metres = METRES[sheet.units.altitude]
   if not metres then refuse(row, "altitude", "is not in m, km or ft above sea level") end
-  local value = sheet:number({line = row.line, cells = {altitude = amount or row.cells.altitude}}, "altitude") * metres
+  local value = sheet:number(row, "altitude") * metres
   if value < -500 or value > 9000 then refuse(row, "altitude", "is not from -500 to 9000 m") end
   return value
 end
@@ -118,8 +121,9 @@ end
 ---@return nephos.StationRow
 local function station_row(sheet, row, order)
   local cells = row.cells
-  if not (cells.station or cells.name) then failure.raise("line %d names no station", row.line) end
-  local result = {line = row.line, id = cells.station, name = cells.name, files = cells.files,
+  if not is_named(row) then failure.raise("line %d names no station", row.line) end
+  local result = {line = row.line, id = cells.id or cells.station, name = cells.name or cells.id and cells.station,
+    files = cells.files,
     latitude = degrees(sheet, row, "latitude", "NS", 90), longitude = degrees(sheet, row, "longitude", "EW", 360),
     altitude = altitude(sheet, row), calibration = sheet:number(row, "calibration"),
     zone = cells.zone and time_zone.find(cells.zone),
@@ -143,13 +147,11 @@ return function(path)
   for _, row in ipairs(sheet.rows) do
     for column, cell in pairs(row.cells) do
       -- A spreadsheet's apostrophe keeps a cell as text.
-      cell = cell:gsub("^'", ""):gsub("%c", " ")
-      local is_name = column == "station" or column == "name"
-      row.cells[column] = cell ~= "" and (is_name or not NOTHING[cell:lower()]) and cell or nil
+      row.cells[column] = cell:gsub("^'", ""):gsub("%c", " "):match("%S.*")
     end
   end
-  local first = sheet.rows[1]
-  if first and not (first.cells.station or first.cells.name) then sheet:take_units_row() end
+  if sheet.rows[1] and not is_named(sheet.rows[1]) then sheet:take_units_row() end
+  sheet:take_cell_units("altitude")
   local order = date_order(sheet.rows)
   for i, row in ipairs(sheet.rows) do rows[i] = station_row(sheet, row, order) end
   if #rows == 0 then failure.raise("it lists no station") end

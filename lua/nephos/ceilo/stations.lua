@@ -194,8 +194,9 @@ function Stations:warnings()
     idle[#idle + 1] = not self.used[row] and ("%d (%s)"):format(row.line, row.name or row.id) or nil
   end
   if #idle > 0 then
-    warnings[#warnings + 1] = ("%s: no profile belongs to line %s%s"):format(self.path,
-      table.concat(idle, ", ", 1, math.min(#idle, 10)), #idle > 10 and (", or to %d more"):format(#idle - 10) or "")
+    warnings[#warnings + 1] = ("%s: no profile belongs to line %s%s; check its station, files and dates")
+      :format(self.path, table.concat(idle, ", ", 1, math.min(#idle, 10)),
+        #idle > 10 and (", or to %d more"):format(#idle - 10) or "")
   end
   return warnings
 end

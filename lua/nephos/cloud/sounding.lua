@@ -29,8 +29,8 @@ local COLUMNS = {
   pressure = {names = {"pressure", "pres", "p", "air pressure"}, units = PRESSURES, si = "Pa", optional = true},
   wind_x = {names = {"u", "wind x", "wind u", "u wind", "eastward wind"}, units = SPEEDS, si = "m/s", optional = true},
   wind_y = {names = {"v", "wind y", "wind v", "v wind", "northward wind"}, units = SPEEDS, si = "m/s", optional = true},
-  wind_speed = {names = {"wind", "wind speed", "windspeed", "speed", "wspd"}, units = SPEEDS, si = "m/s",
-    optional = true},
+  wind_speed = {names = {"wind", "wind speed", "windspeed", "speed", "wspd", "sknt", "sped"}, units = SPEEDS,
+    si = "m/s", optional = true},
   wind_direction = {names = {"wind direction", "wind dir", "direction", "wdir", "drct"}, units = ANGLES, si = "degree",
     optional = true},
 }
@@ -65,6 +65,7 @@ end
 ---@return nephos.cloud.SoundingColumn? column nil if it is absent or empty
 local function read_column(sheet, name)
   local rows, values, largest = {}, {}, -math.huge
+  sheet:take_cell_units(name)
   for index, row in ipairs(sheet.rows) do
     local value = sheet:number(row, name)
     if value then rows[#rows + 1], values[#values + 1], largest = index, value, math.max(largest, value) end
@@ -89,14 +90,30 @@ local function read_column(sheet, name)
   return {rows = rows, values = converted}
 end
 
+local function reversed(list)
+  local result = {}
+  for i, item in ipairs(list) do result[#list + 1 - i] = item end
+  return result
+end
+
+---Leaves the sheet's rows in order from the ground.
 ---@param sheet nephos.CsvTable
 ---@return number[] heights as the file has them
 local function read_heights(sheet)
   for _, row in ipairs(sheet.rows) do
     if not row.cells.height then failure.raise("line %d has no height", row.line) end
   end
+  local heights = #sheet.rows > 0 and read_column(sheet, "height").values or {}
+  if #heights > 1 and heights[1] > heights[#heights] then
+    heights, sheet.rows = reversed(heights), reversed(sheet.rows)
+  end
+  -- Archives list the standard pressure levels that lie below the ground, with nothing but their heights.
+  while sheet.rows[1] and not (sheet.rows[1].cells.temperature or sheet.rows[1].cells.humidity)
+    and sheet.rows[1].cells.pressure do
+    table.remove(sheet.rows, 1)
+    table.remove(heights, 1)
+  end
   if #sheet.rows < 2 then failure.raise("a sounding needs two or more rows, and this has %d", #sheet.rows) end
-  local heights = read_column(sheet, "height").values
   for i = 2, #heights do
     if heights[i] <= heights[i - 1] then
       failure.raise("line %d: the heights must ascend, but %g m follows %g m; sort the rows from the ground up",

@@ -11,6 +11,15 @@ function reader.matches(file)
     and (file.attributes.ceilometer_model ~= nil or tostring(file:describe("backscatter").units):find("10000") ~= nil)
 end
 
+---The oldest files have only a base and offsets.
+---@param file nephos.NetcdfFile
+---@return nephos.Tensor
+local function time_of(file)
+  local base = not file:has("time") and fields.number(file, "base_time")
+  local offsets = base and fields.series(file, "time_offset")
+  return offsets and offsets + base or fields.time(file)
+end
+
 ---@param file nephos.NetcdfFile
 function reader.header(file)
   local site, facility = fields.text(file, "site_id"), (fields.text(file, "facility_id") or ""):match("^%w*")
@@ -20,7 +29,7 @@ function reader.header(file)
     instrument = fields.model(fields.text(file, "ceilometer_model")),
     serial = fields.text(file, "serial_number"),
     calibration = 1,
-    time = fields.time(file),
+    time = time_of(file),
   }
   return fields.with_position(fields.with_time_bounds(header, file, "time_bounds"), file, {"lat", "lon", "alt"})
 end

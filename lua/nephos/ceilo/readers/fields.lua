@@ -8,7 +8,7 @@ local tensor = require "nephos.tensor"
 local fields = {}
 
 local UNIX_SECONDS, UNIX_EPOCH_AS_JULIAN_DAY = "seconds since 1970-01-01", 2440587.5
-local MOST_PROFILES, LONGEST_TEXT = 1 << 22, 100
+local MOST_PROFILES, MOST_GATES, LONGEST_TEXT, HIGHEST_KM = 1 << 22, 1 << 16, 100, 100
 
 -- In m-1 sr-1, a thousand times the densest cloud. Only undeclared fill values are greater.
 local LARGEST_BETA = 1
@@ -131,12 +131,23 @@ end
 
 ---@param file nephos.NetcdfFile
 ---@param name string
+---@param dim? integer the last
+local function check_gates(file, name, dim)
+  local sizes = file:shape(name)
+  local count = sizes[dim or #sizes] or 1
+  if count > MOST_GATES then failure.raise("%s claims %d gates, over the limit of %d", name, count, MOST_GATES) end
+end
+
+---@param file nephos.NetcdfFile
+---@param name string
 ---@param options? {factor?: number, missing?: number, largest?: number} without a factor, the units give it
 ---@return nephos.Tensor beta float32, time x gates, whichever way round the file has it
 function fields.beta(file, name, options)
   options = options or {}
-  local time, dimensions = select(2, file:describe("time"))[1], select(2, file:describe(name))
+  local time = file:has("time") and select(2, file:describe("time"))[1] or "time"
+  local _, dimensions = file:describe(name)
   if #dimensions ~= 2 then failure.raise("%s is not a table of times and heights", name) end
+  check_gates(file, name, dimensions[2] == time and 1 or 2)
   return file:read(name, {dtype = "float32", factor = options.factor or unit_factor(file, name),
     largest = options.largest or LARGEST_BETA, missing = options.missing,
     dimensions = dimensions[2] == time and {time, dimensions[1]} or nil})
@@ -146,7 +157,11 @@ end
 ---@param name string
 ---@return nephos.Tensor metres
 function fields.metres(file, name)
-  return file:read(name, {units = "m"})
+  check_gates(file, name)
+  if file:describe(name).units then return file:read(name, {units = "m"}) end
+  local values = file:read(name)
+  if not values:gt(HIGHEST_KM):any():item() then failure.raise("%s has no units, and could be in m or km", name) end
+  return values
 end
 
 return fields

@@ -56,10 +56,10 @@ end
 
 ---Calls `action` with a file's reader, the open file, and the most values that it may hold.
 ---@param path string
----@param with_profiles boolean
+---@param options nephos.ReadOptions
 ---@param action fun(reader: nephos.CeiloReader, file: any, most_values: integer): any
 ---@return any result of `action`
-function formats.with_file(path, with_profiles, action)
+function formats.with_file(path, options, action)
   files.expect_file(path)
   local start, broken = failure.unwrap(native.first_bytes(path))
   if start == "" and broken then failure.raise("its gzip data is damaged or cut off") end
@@ -67,12 +67,12 @@ function formats.with_file(path, with_profiles, action)
   local size = lfs.attributes(path, "size") or 0
   local most_values = math.min(math.max(VALUES_A_BYTE * size, ALWAYS_ALLOWED_VALUES), MOST_VALUES)
   if not (start:find("^CDF[\1\2\5]") or start:find("^\137HDF")) then
-    local log = messages.open(path, most_values, with_profiles)
+    local log = messages.open(path, most_values, options.profiles == true)
     if log then return action(messages, log, most_values) end
     failure.raise(start:find("Ceilometer Logfile", 1, true) and "it is a logger's header with no messages"
       or "it is not a netCDF file, and has no CL31, CL51, CT25K or CS135 messages")
   end
-  local file <close> = failure.unwrap(netcdf.open(path, {most_values = most_values}))
+  local file <close> = failure.unwrap(netcdf.open(path, {most_values = most_values, again = options.again}))
   for _, name in ipairs(NETCDF_READERS) do
     local reader = require("nephos.ceilo.readers." .. name)
     if reader.matches(file) then return action(reader, file, most_values) end

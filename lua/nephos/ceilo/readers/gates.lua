@@ -4,7 +4,7 @@ local fields = require "nephos.ceilo.readers.fields"
 local intervals = require "nephos.ceilo.intervals"
 local tensor = require "nephos.tensor"
 
-local MOST_GATES, HIGHEST, STEEPEST_TILT = 1 << 16, 1e6, 80
+local HIGHEST, STEEPEST_TILT = 1e6, 80
 
 -- Profiles whose heights agree to half of this share keep their gates, so an inclinometer's jitter moves nothing.
 local SCALE_STEP = 0.02
@@ -16,7 +16,6 @@ local SCALE_STEP = 0.02
 local function ascending(found, count)
   local range, beta = found.range, found.beta
   if range:rank() ~= 1 or #range < 2 then failure.raise("it has fewer than two heights") end
-  if #range > MOST_GATES then failure.raise("it claims %d gates, over the limit of %d", #range, MOST_GATES) end
   if beta:size(1) ~= count or beta:size(2) ~= #range then failure.raise("its backscatter does not match its axes") end
   if range:diff():lt(0):all():item() then range, beta = range:flip(1), beta:flip(2) end
   if not (range:diff():gt(0):all():item() and range:abs():lt(HIGHEST):all():item()) then

@@ -115,17 +115,21 @@ end
 
 local ALWAYS = {{from = -math.huge, to = math.huge}}
 
+---@class nephos.ReadOptions
+---@field profiles? boolean without them, there is no `height` or `beta`
+---@field stations? nephos.Stations
+---@field again? boolean the file was read before
+
 ---@param path string
----@param with_profiles boolean
----@param stations nephos.Stations?
+---@param options nephos.ReadOptions
 ---@return nephos.CeiloFile[]
-local function read(path, with_profiles, stations)
+local function read(path, options)
   local scope <close> = native.scope()
-  return formats.with_file(path, with_profiles, function(reader, source, most_values)
+  return formats.with_file(path, options, function(reader, source, most_values)
     local header, parts, height, beta = completed_header(reader, source, path), {}, nil, nil
-    for _, period in ipairs(stations and stations:periods(path, header) or ALWAYS) do
+    for _, period in ipairs(options.stations and options.stations:periods(path, header) or ALWAYS) do
       local part, rows, gain = part_in(header, period)
-      if part and with_profiles then
+      if part and options.profiles then
         -- Heights above the sea were made with the file's own altitude, so a table's only fills in for it.
         header.altitude = header.altitude or part.altitude
         if not beta then height, beta = gates(reader.profiles(source, header), #header.time, most_values) end
@@ -141,12 +145,12 @@ end
 
 ---A file has one part, unless a table of stations changes something within its span.
 ---@param path string
----@param options {profiles?: boolean, stations?: nephos.Stations} without `profiles`, there is no `height` or `beta`
+---@param options nephos.ReadOptions
 ---@return nephos.CeiloFile[]? parts in order; they share `dropped` and `notes`
 ---@return string? message
 function readers.read_parts(path, options)
   return failure.catch_for(path, function()
-    local done, result = pcall(read, path, options.profiles == true, options.stations)
+    local done, result = pcall(read, path, options)
     if done then return result end
     if type(result) == "string" and (result:find("out of memory") or result:find("not enough memory")) then
       failure.raise("it is too large for the memory that is left")
