@@ -102,13 +102,20 @@ static int create_group(lua_State *L) {
   return finish_true(L, hdf5_create_group(place.file, place.path));
 }
 
-static int open_netcdf(lua_State *L) {
+static int push_netcdf(lua_State *L, NetcdfMode mode) {
   const char *path = check_text(L, 1, "a path");
-  const NetcdfMode mode = lua_toboolean(L, 2) ? NETCDF_CREATE : lua_toboolean(L, 3) ? NETCDF_READ_AGAIN : NETCDF_READ;
   File *file = push_file(L, NETCDF_TYPE);
   const Status status = netcdf_open(path, mode, &file->netcdf);
   file->open = status == STATUS_OK;
   return finish(L, status, 1);
+}
+
+static int open_netcdf(lua_State *L) {
+  return push_netcdf(L, lua_toboolean(L, 2) ? NETCDF_CREATE : NETCDF_READ);
+}
+
+static int reopen_netcdf(lua_State *L) {
+  return push_netcdf(L, NETCDF_READ_AGAIN);
 }
 
 static int close_netcdf(lua_State *L) {
@@ -237,7 +244,8 @@ void open_data_files(lua_State *L) {
                                 {"write_attribute", write_attribute},
                                 {NULL, NULL}});
   static const luaL_Reg functions[] = {
-      {"open_hdf5", open_hdf5},     {"open_netcdf", open_netcdf}, {"convert_units", convert_units}, {"unpack", unpack},
-      {"first_bytes", first_bytes}, {"expand_gzip", expand_gzip}, {"zone_offset", zone_offset},     {NULL, NULL}};
+      {"open_hdf5", open_hdf5},         {"open_netcdf", open_netcdf}, {"reopen_netcdf", reopen_netcdf},
+      {"convert_units", convert_units}, {"unpack", unpack},           {"first_bytes", first_bytes},
+      {"expand_gzip", expand_gzip},     {"zone_offset", zone_offset}, {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

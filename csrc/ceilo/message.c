@@ -81,17 +81,18 @@ Outcome message_begin(Message *message, Text header, Stamp stamp) {
 
 // The instrument multiplies its numbers by the scale, a percentage.
 static bool read_settings(Message *message, const Fields *fields) {
+  if (fields->count < 8) return false;
   const Text *field = fields->field;
   int scale = number_of(field[0], 1, 5);
   if (message->model == CT25K) {
     const bool scaled = is_digit(*field[0].begin);
-    if (fields->count < 8 || text_length(field[scaled]) != 1) return false;
+    if (text_length(field[scaled]) != 1) return false;
     if (!scaled) scale = 100;
     message->gate_metres = 30;
     message->gates = CT_GATES;
     message->tilt = number_of(field[5 + scaled], 1, 2);
   } else {
-    if (fields->count < 8 || text_length(field[0]) != 5) return false;
+    if (text_length(field[0]) != 5) return false;
     message->gate_metres = number_of(field[1], 2, 2);
     message->gates = number_of(field[2], 4, 4);
     message->tilt = number_of(field[message->model == CS135 ? 5 : 6], 1, 2);

@@ -38,8 +38,10 @@ static bool decode_batch(const uint8_t *digits, int64_t count, int width, float 
   }
   nibbles[length] = 0;
   for (int64_t i = 0; i < length; i++) pairs[i] = (uint8_t)(nibbles[i] << 4 | nibbles[i + 1]);
+  // NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult): every pair below `length` is set
   for (int64_t i = 0, at = 0; i < count; i++, at += width)
     words[i] = (uint32_t)pairs[at] << 24 | (uint32_t)pairs[at + 2] << 16 | (uint32_t)pairs[at + width - 1] << 8;
+  // NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult)
   for (int64_t i = 0; i < count; i++) out[i] = (float)((int32_t)words[i] >> (32 - 4 * width)) * unit;
   return !faults;
 }

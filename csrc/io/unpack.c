@@ -14,7 +14,7 @@ enum { BATCH = 2048 };
     const Real missing = packing->missing_count > 0 ? (Real)packing->missing[0] : NAN;        \
     for (int64_t i = 0; i < count; i++) {                                                     \
       const Real value = values[i] * scale + offset;                                          \
-      values[i] = (values[i] != missing) & (magnitude(value) <= largest) ? value : filler;    \
+      values[i] = ((values[i] != missing) & (magnitude(value) <= largest)) ? value : filler;  \
     }                                                                                         \
   }
 

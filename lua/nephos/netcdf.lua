@@ -45,7 +45,8 @@ local function open_handle(path, again)
   local gzipped = files.read(path, 2) == "\31\139"
   local expanded = gzipped and unwrap(native.expand_gzip(path, os.getenv("TMPDIR") or "/tmp"))
   local _ <close> = expanded and setmetatable({}, {__close = function() os.remove(expanded) end})
-  return (unwrap(native.open_netcdf(unwrap(native.real_path(expanded or path)), false, again)))
+  local open = again and native.reopen_netcdf or native.open_netcdf
+  return (unwrap(open((unwrap(native.real_path(expanded or path))))))
 end
 
 ---@class nephos.NetcdfOpenOptions

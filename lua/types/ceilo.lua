@@ -7,6 +7,7 @@
 
 ---@class nephos.native
 ---@field read_log fun(path: string, most_values: integer, with_values: boolean): nephos.Tensor?, any, table, boolean
+---@field reopen_netcdf fun(path: string): nephos.native.File?, string?
 ---@field unpack fun(values: nephos.Tensor, packing: table, ...: number): boolean?, string?
 ---@field first_bytes fun(path: string): string?, string|boolean
 ---@field expand_gzip fun(path: string, folder: string): string?, string?

@@ -134,6 +134,25 @@ describe("a run", function()
   end)
 end)
 
+describe("a store", function()
+  it("hands back each shard's own days and slices", function()
+    local store, path = require "nephos.ceilo.store", support.folder() .. "/s.h5"
+    local writer, written, found = store.writer(path), {}, {}
+    store.open(fixtures.run() .. "/slices.h5"):each_block({"picture", "screened", "descriptors"}, function(days)
+      for shard, count in ipairs{3, #days.windows, 5} do
+        local own = setmetatable({windows = days.windows:slice(1, 1, count)}, {__index = days})
+        writer:add(own)
+        written[shard] = {12 * shard - 11, own.windows:totable()}
+      end
+    end)
+    writer:finish{}
+    store.open(path):each_block({}, function(days, first_day)
+      found[#found + 1] = {first_day, days.windows:totable()}
+    end)
+    assert.same(written, found)
+  end)
+end)
+
 describe("a quicklook", function()
   it("is drawn alike from files and from slices, for the one day that is meant", function()
     local folder, wanted = support.folder(), {station = "0-0-0-SYN0002-A", date = "2020-01-01", quiet = true}

@@ -135,6 +135,13 @@ describe("a table of stations", function()
     assert.matches("Both stands for both 0%-20000%-0%-06735%-A and 0%-20000%-0%-06735%-B", summary.warnings[1])
   end)
 
+  it("does not blend two loggers' files that it gives one name, if they measured different things", function()
+    local days, summary = days_of({["x/a"] = log(1, 10), ["y/a"] = log(1, 9, {counts = 1000})},
+      "name,tz\nsite,UTC\nsite,Z")
+    assert.same({"site 0 10", products.code(1e-6)}, {outline(days)[1], days[1].picture:max():item()})
+    assert.matches("site stands for both site%-x%-a%-CL31 and site%-y%-a%-CL31", summary.warnings[1])
+  end)
+
   it("is part of what slices were made from, and reaches every stored day", function()
     local folder = products.folder{a = log(1, 40), ["s.csv"] = "name,files,latitude\nx,a,10"}
     local given = {output = support.folder() .. "/s.h5", stations = folder .. "/s.csv", quiet = true}

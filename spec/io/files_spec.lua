@@ -90,6 +90,21 @@ describe("netCDF files", function()
   end)
 end)
 
+describe("classic netCDF files", function()
+  it("give their records in every version, in any order of reading", function()
+    for _, version in ipairs{1, 2, 5} do
+      local times = nephos.range(1, 40):totable()
+      local file <close> = assert(netcdf.open(support.write(support.folder() .. "/a.nc",
+        require "spec.support.classic_netcdf"{times = times, version = version, gates = version * 1000,
+          beta = function(time, range) return (time + range) * 3e-12 end})))
+      assert.same((-nephos.range(1, 40)):totable(), file:read("nn1"):totable())
+      support.assert_close(nephos.range(1, 40):unsqueeze(2) + file:read("range"), file:read("beta_raw"), 1e-7)
+      assert.same(times, (file:read("time") - 2082844800):totable())
+      assert.is_nil(file:read_text("time"))
+    end
+  end)
+end)
+
 describe("users' text", function()
   it("stays text in a table and on a page", function()
     assert.equal([["a,""b""",'=1+1,-2,0.5]] .. "\n", csv.line{'a,"b"', "=1+1", -2, 0.5})

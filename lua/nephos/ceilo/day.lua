@@ -133,12 +133,13 @@ end
 ---@return nephos.Day? day nil if no minute was measured
 function day.from_files(files, plan, limits)
   local scope <close> = native.scope()
-  local shares, seconds, picture, screened, descriptors = shares_of(files, plan.midnight), nil, nil, nil, nil
+  local shares = shares_of(files, plan.midnight)
+  local seconds, picture, screened, descriptors
   for _, group in ipairs(grouped_by_gates(shares)) do
     local start, stop, beta = merged_profiles(group)
     local own_seconds, own_picture, own_screened, own_descriptors = native.grid_day(start - plan.midnight,
-      stop - plan.midnight, group[1].file.height, beta, grid.picture_edges(), grid.screened_edges(), limits[1],
-      limits[2])
+      stop - plan.midnight, group[1].file.height, beta, grid.picture_edges(), grid.screened_edges(),
+      table.unpack(limits))
     if seconds then
       local better = own_seconds:gt(seconds)
       seconds = seconds:maximum(own_seconds)

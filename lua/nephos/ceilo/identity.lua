@@ -45,14 +45,14 @@ local function share_a_profile(paths)
 end
 
 ---@param series nephos.ArchiveEntry[] in order of time
----@return boolean whether files with different stems measured different things at one time
+---@return boolean whether files with different folders or stems measured different things at one time
 local function has_rivals(series)
   local tried = {}
+  local function place(entry) return entry.origin.folders .. "/" .. entry.origin.stem end
   for i, one in ipairs(series) do
     for _, other in ipairs{table.unpack(series, i + 1, i + 3)} do
-      local pair, longer = one.origin.stem .. "/" .. other.origin.stem,
-        math.max(one.last - one.first, other.last - other.first)
-      if one.origin.stem ~= other.origin.stem and one.format == other.format and not tried[pair]
+      local pair, longer = place(one) .. place(other), math.max(one.last - one.first, other.last - other.first)
+      if place(one) ~= place(other) and one.format == other.format and not tried[pair]
         and math.min(one.last, other.last) - other.first > RIVAL_OVERLAP * longer then
         if not share_a_profile{one.path, other.path} then return true end
         tried[pair] = true
@@ -100,6 +100,18 @@ local function tell_unnamed_apart(entries)
   end
 end
 
+---A table's pattern may gather the files of two loggers, which must still not be blended.
+---@param entries nephos.ArchiveEntry[] in order of time
+local function tell_listed_apart(entries)
+  for _, namesakes in pairs(grouped(entries, function(entry)
+    return entry.origin and entry.listed and entry.station or nil
+  end)) do
+    for _, entry in ipairs(has_rivals(namesakes) and namesakes or {}) do
+      entry.instrument = naming.station(entry.origin, 2, true)
+    end
+  end
+end
+
 ---@param entry nephos.ArchiveEntry
 ---@return string[] keys for each day and each serial number that is long enough to be one instrument's
 local function serial_days(entry)
@@ -142,10 +154,11 @@ local function join_products(entries)
   for _, entry in ipairs(entries) do entry.station = standing(entry) > 0 and renamed[entry.station] or entry.station end
 end
 
----Sets each entry's final `station`.
+---Sets each entry's final `station` and `instrument`.
 ---@param entries nephos.ArchiveEntry[] in order of time
 function identity.settle(entries)
   tell_unnamed_apart(entries)
+  tell_listed_apart(entries)
   join_products(entries)
 end
 

@@ -63,8 +63,8 @@ function schedule.entry(path, part, file)
       local midnight = number * grid.DAY_SECONDS
       local first, last = intervals.rows_within(file, midnight, midnight + grid.DAY_SECONDS)
       if first <= last then
-        local seconds = (file.stop:slice(1, first, last):minimum(midnight + grid.DAY_SECONDS)
-          - file.start:slice(1, first, last):maximum(midnight)):sum():item()
+        local stop = file.stop:slice(1, first, last):minimum(midnight + grid.DAY_SECONDS)
+        local seconds = (stop - file.start:slice(1, first, last):maximum(midnight)):sum():item()
         entry.days[midnight] = has_stamp[number] and seconds or -seconds
       end
     end

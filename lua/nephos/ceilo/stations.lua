@@ -85,7 +85,7 @@ local function claims_on(self, path, header)
   local function claim(key, how)
     for _, row in ipairs(self.by_key[key:lower()] or {}) do claims[row] = how end
   end
-  for i = 1, #names - 1 do claim(names[i], BY_FOLDER) end
+  for i = 1, header.origin and #names - 1 or 0 do claim(names[i], BY_FOLDER) end
   claim(header.site or "", BY_SITE)
   for _, name in ipairs(own_names(header)) do claim(name, BY_OWN_NAME) end
   for _, pattern in ipairs(self.patterns) do

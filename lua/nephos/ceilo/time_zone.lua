@@ -14,6 +14,10 @@ local DAY = 86400
 local Zone = {}
 Zone.__index = Zone
 
+function Zone:__eq(other)
+  return self.offset == other.offset and self.path == other.path
+end
+
 ---@param text string such as "UTC+1", "-03:30" or "5.75"
 ---@return number? seconds
 local function fixed_offset(text)

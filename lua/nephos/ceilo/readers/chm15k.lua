@@ -108,7 +108,7 @@ end
 local function range_of(file)
   local range = fields.metres(file, "range"):flatten()
   if #range == 0 or range:isfinite():any():item() then return range end
-  local step = fields.number(file, "range_gate") or 5 * math.floor(USUAL_REACH / 5 / #range + 0.5)
+  local step = fields.number(file, "range_gate") or (5 * math.floor(USUAL_REACH / 5 / #range + 0.5))
   return tensor.range(1, #range, {dtype = "float64"}) * step
 end
 

@@ -28,7 +28,7 @@ local function time_of(file)
   local texts = file:read_text("time")
   if not texts then return fields.time(file) end
   local stamps = {}
-  for i, text in ipairs(texts) do stamps[i] = dates.time_in(text) or 0 / 0 end
+  for i, text in ipairs(texts) do stamps[i] = dates.time_in(text) or (0 / 0) end
   return tensor.tensor(stamps, {dtype = "float64"})
 end
 

@@ -126,7 +126,8 @@ local ALWAYS = {{from = -math.huge, to = math.huge}}
 local function read(path, options)
   local scope <close> = native.scope()
   return formats.with_file(path, options, function(reader, source, most_values)
-    local header, parts, height, beta = completed_header(reader, source, path), {}, nil, nil
+    local header, parts = completed_header(reader, source, path), {}
+    local height, beta
     for _, period in ipairs(options.stations and options.stations:periods(path, header) or ALWAYS) do
       local part, rows, gain = part_in(header, period)
       if part and options.profiles then
