@@ -65,17 +65,6 @@ static void narrow(const Plan *plan, const Step *step, int64_t pixels, int64_t c
                DATA(rows) + (step->panel - step->waiting) * PANEL * channels, step->out + at);
 }
 
-static void activate(const Plan *plan, const Step *step) {
-  const Activation activation = plan->block->activation;
-  const float *z = DATA(z) + step->wide_at;
-  float *out = step->own;
-  EACH_VECTOR(lane) {
-    const Floats scale = PER_CHANNEL(scale), shift = PER_CHANNEL(shift);
-    for (int64_t at = lane, end = step->pixels * PANEL; at < end; at += PANEL)
-      store(out + at, activated(activation, NORM_AFFINE(load(z + at), scale, shift)));
-  }
-}
-
 static void predict_step(const Plan *plan, const Step *step) {
   const int64_t front_rows = plan->channels + 1 + TAPS;
   const Ahead ahead = {
@@ -106,27 +95,35 @@ static void filter_step(const Plan *plan, const Step *step) {
 }
 
 static void narrow_step(const Plan *plan, const Step *step) {
-  activate(plan, step);
+  const Activation activation = plan->block->activation;
+  const float *z = DATA(z) + step->wide_at;
+
+  float *y = step->own;
+  EACH_VECTOR(lane) {
+    const Floats scale = PER_CHANNEL(scale), shift = PER_CHANNEL(shift);
+    for (int64_t at = lane, end = step->pixels * PANEL; at < end; at += PANEL)
+      store(y + at, activated(activation, NORM_AFFINE(load(z + at), scale, shift)));
+  }
   narrow(plan, step, step->pixels, plan->filters, step->narrow_at);
 }
 
 static void narrow_gradient_step(const Plan *plan, const Step *step) {
   const Activation activation = plan->block->activation;
   const int64_t weights_at = step->panel * plan->filters * PANEL;
-  const float *gradient = DATA(gradient) + step->narrow_at, *z = DATA(z) + step->wide_at, *y = step->own,
-              *unmasked = step->bordered;
-  float *g = step->out + step->wide_at;
+  const float *gradient = DATA(gradient) + step->narrow_at, *z = DATA(z) + step->wide_at, *unmasked = step->bordered;
+  float *y = step->own, *g = step->out + step->wide_at;
   panel_widen(step->pixels, plan->filters, gradient, DATA(panels) + weights_at, NULL, NULL, step->bordered,
               (Ahead){{z, g}, {step->pixels, step->pixels}});
-  activate(plan, step);
   EACH_VECTOR(lane) {
-    const Floats mean = PER_CHANNEL(mean);
+    const Floats scale = PER_CHANNEL(scale), shift = PER_CHANNEL(shift), mean = PER_CHANNEL(mean);
     Floats sums = {0}, products = {0};
     for (int64_t at = lane, end = step->pixels * PANEL; at < end; at += PANEL) {
-      const Floats passed = through_activation(activation, load(y + at), load(unmasked + at));
+      const Floats value = load(z + at), scaled = NORM_AFFINE(value, scale, shift);
+      const Floats passed = through_activation(activation, scaled, load(unmasked + at));
+      store(y + at, activated(activation, scaled));
       store(g + at, passed);
       sums += passed;
-      products += passed * (load(z + at) - mean);
+      products += passed * (value - mean);
     }
     for (int c = 0; c < LANES; c++) {
       step->sums[step->panel * PANEL + lane + c] += sums[c];

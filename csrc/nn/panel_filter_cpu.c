@@ -48,9 +48,9 @@ void panel_filter(const PanelFilter *filter, int64_t rows, const float *input, c
 INLINE void take_pixel_back(PanelFilter f, int down, int across, const float *gradient, float *input, Floats *sums) {
   const int stride = (int)f.stride;
   const Floats value = load(input);
-  Floats total = splat(0);
+  Floats total = splat(-0.0F); // unlike +0, the compiler need not add it
   UNROLLED for (int i = 0; i < 3; i++) {
-    Floats row_total = splat(0);
+    Floats row_total = splat(-0.0F);
     UNROLLED for (int j = 0; j < 3; j++) {
       const int y = down + 1 - i, x = across + 1 - j;
       if (y % stride != 0 || x % stride != 0) continue;

@@ -20,15 +20,16 @@ INLINE void TYPED(move_run)(REAL *restrict image, REAL *restrict row, int64_t co
 
 // Copies the block's windows into `rows` or, when folding, adds `rows` back into the windows.
 INLINE void TYPED(move_windows)(const Conv *conv, Block block, REAL *rows, bool folding) {
-  const ConvSettings *s = &conv->settings;
+  const ConvSettings settings = conv->settings, *s = &settings; // a copy, which the stores cannot alias
   const int64_t height = conv->input->size[1], width = conv->input->size[2], channels = conv->input->size[3];
   const int64_t tall = conv->weight->size[1], wide = conv->weight->size[2], deep = conv->weight->size[3];
   const int64_t out_height = conv->output->size[1], out_width = conv->output->size[2];
+  const bool in_runs = deep == channels && s->dilation[1] == 1;
   int64_t x = block.first % out_width, y = block.first / out_width % out_height;
   REAL *image = (REAL *)conv->input->data + block.first / out_width / out_height * height * width * channels;
   for (int64_t pixel = 0; pixel < block.count; pixel++) {
     const int64_t top = y * s->stride[0] - s->padding[0], left = x * s->stride[1] - s->padding[1];
-    const bool one_run = deep == channels && s->dilation[1] == 1 && left >= 0 && left + wide <= width;
+    const bool one_run = in_runs && left >= 0 && left + wide <= width;
     for (int64_t i = 0; i < tall; i++, rows += wide * deep) {
       const int64_t line = top + i * s->dilation[0];
       const bool line_inside = line >= 0 && line < height;

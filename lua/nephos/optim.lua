@@ -10,6 +10,7 @@ local optim = {}
 ---@class nephos.Adam: nephos.AdamOptions
 ---@field parameters nephos.Tensor[]
 ---@field package moments nephos.Tensor[] for each parameter, the mean gradient and the mean square, stacked
+---@field package halves nephos.Tensor[][] views of those two
 ---@field package steps integer[]
 local Adam = {}
 Adam.__index = Adam
@@ -30,11 +31,12 @@ function optim.Adam(parameters, options)
   for name, value in pairs(adam) do check.number(value, name, 0, name:find("^beta") and 0.999999 or nil) end
   check.that(type(parameters) == "table" and #parameters > 0,
     "Adam needs a list of tensors, such as model:parameters()")
-  adam.parameters, adam.moments, adam.steps = {}, {}, {}
+  adam.parameters, adam.moments, adam.halves, adam.steps = {}, {}, {}, {}
   for i, parameter in ipairs(parameters) do
     check.that(autograd.is_leaf(parameter), "parameter %d is not a tensor that requires_grad()", i)
     adam.parameters[i], adam.steps[i] = parameter, 0
     adam.moments[i] = native.unscope(create.zeros_like({2, table.unpack(parameter:shape())}, parameter))
+    adam.halves[i] = {native.unscope(adam.moments[i][1]), native.unscope(adam.moments[i][2])}
   end
   return setmetatable(adam, Adam)
 end
@@ -45,8 +47,7 @@ function Adam:step()
   for i, parameter in ipairs(self.parameters) do
     local gradient = parameter:grad()
     if gradient then
-      native.adam(self, self.steps[i] + 1, gradient, parameter, self.moments[i]:select(1, 1),
-        self.moments[i]:select(1, 2))
+      native.adam(self, self.steps[i] + 1, gradient, parameter, table.unpack(self.halves[i]))
       self.steps[i] = self.steps[i] + 1
     end
   end

@@ -9,6 +9,7 @@ from pathlib import Path
 import torch
 import torch._inductor.config
 from torch.jit._freeze import optimize_for_inference
+from torch.jit._trace import trace
 
 sys.path.append(str(Path(__file__).parent.parent / "reference"))
 from timm_peer import Backbone
@@ -20,7 +21,7 @@ optimizer = torch.optim.Adam(model.parameters(), lr=1e-4, fused=True)
 images = torch.rand(batch, 3, side, side).to(memory_format=torch.channels_last)
 torch.set_grad_enabled(training)
 if "frozen" in mode:
-    model = optimize_for_inference(torch.jit.trace(model, images))
+    model = optimize_for_inference(trace(model, images))
 if "compiled" in mode:
     torch._inductor.config.freezing = torch._inductor.config.cpp_wrapper = not training
     model.compile()
