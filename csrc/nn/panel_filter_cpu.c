@@ -12,11 +12,11 @@ INLINE void filter_run(PanelFilter f, const float *input, const float *shift, fl
     UNROLLED for (int x = 0; x < run; x++) sums[x] = shift ? load(shift + lane) : splat(0);
     UNROLLED for (int i = 0; i < 3; i++) {
       const float *row = input + (i * f.width + left + 1) * PANEL + lane;
-      UNROLLED for (int column = 0; column <= last; column++) {
+      UNROLLED for (int64_t column = 0; column <= last; column++) {
         const bool outside = (column == 0 && left < 0) || (column == last && left + last >= f.width);
         const Floats value = load(outside ? padding : row + (column - 1) * PANEL);
-        UNROLLED for (int j = 0; j < 3; j++) {
-          const int x = (column - j) / stride;
+        UNROLLED for (int64_t j = 0; j < 3; j++) {
+          const int64_t x = (column - j) / stride;
           if (column >= j && (column - j) % stride == 0 && x < run)
             sums[x] += value * load(f.taps + (3 * i + j) * PANEL + lane);
         }
@@ -51,8 +51,8 @@ INLINE void take_pixel_back(PanelFilter f, int down, int across, const float *gr
   Floats total = splat(-0.0F); // unlike +0, the compiler need not add it
   UNROLLED for (int i = 0; i < 3; i++) {
     Floats row_total = splat(-0.0F);
-    UNROLLED for (int j = 0; j < 3; j++) {
-      const int y = down + 1 - i, x = across + 1 - j;
+    UNROLLED for (int64_t j = 0; j < 3; j++) {
+      const int64_t y = down + 1 - i, x = across + 1 - j;
       if (y % stride != 0 || x % stride != 0) continue;
       const Floats incoming = load(gradient + (y / stride * (f.out_width + 2) + x / stride) * PANEL);
       sums[1 + 3 * i + j] += incoming * value;
@@ -68,13 +68,13 @@ INLINE void take_pixel_back(PanelFilter f, int down, int across, const float *gr
 INLINE void take_row_back(PanelFilter f, int stride, int down, const float *gradient, float *input, float *all_sums) {
   f.stride = stride;
   Floats sums[1 + TAPS];
-  UNROLLED for (int i = 0; i <= TAPS; i++) sums[i] = splat(0);
+  UNROLLED for (int64_t i = 0; i <= TAPS; i++) sums[i] = splat(0);
   int64_t x = 0;
   for (; x + stride <= f.width; x += stride, gradient += PANEL)
     UNROLLED for (int across = 0; across < stride; across++)
         take_pixel_back(f, down, across, gradient, input + (x + across) * PANEL, sums);
   if (x < f.width) take_pixel_back(f, down, 0, gradient, input + x * PANEL, sums);
-  UNROLLED for (int i = 0; i <= TAPS; i++) store(all_sums + i * PANEL, load(all_sums + i * PANEL) + sums[i]);
+  UNROLLED for (int64_t i = 0; i <= TAPS; i++) store(all_sums + i * PANEL, load(all_sums + i * PANEL) + sums[i]);
 }
 
 void panel_filter_gradient(const PanelFilter *filter, int64_t top, int64_t bottom, const float *gradient, float *input,

@@ -20,7 +20,7 @@ typedef struct {
 INLINE void multiply_tile(Product p, int rows) {
   const int64_t count = p.vectors > 1 ? LANES : p.columns;
   Floats sums[SUMS];
-  UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int v = 0; v < p.vectors; v++) {
+  UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int64_t v = 0; v < p.vectors; v++) {
     sums[i * p.vectors + v] = p.ending == CONTINUE_SUMS        ? load_up_to(p.c + i * p.pitch + v * LANES, count)
                               : p.ending == ACTIVATE_WITH_BIAS ? load(p.bias + v * LANES)
                                                                : splat(0);
@@ -33,14 +33,14 @@ INLINE void multiply_tile(Product p, int rows) {
 #pragma GCC unroll 1
     for (int64_t k = 0; k < p.depth; k++, b_row += p.pitch) {
       Floats b[PANEL_VECTORS];
-      UNROLLED for (int v = 0; v < p.vectors; v++) b[v] = load_up_to(b_row + v * LANES, count);
+      UNROLLED for (int64_t v = 0; v < p.vectors; v++) b[v] = load_up_to(b_row + v * LANES, count);
       UNROLLED for (int i = 0; i < rows; i++) {
         const Floats a = splat(p.a[i * p.a_down + k * p.a_across]);
-        UNROLLED for (int v = 0; v < p.vectors; v++) sums[i * p.vectors + v] += a * b[v];
+        UNROLLED for (int64_t v = 0; v < p.vectors; v++) sums[i * p.vectors + v] += a * b[v];
       }
     }
   }
-  UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int v = 0; v < p.vectors; v++) {
+  UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int64_t v = 0; v < p.vectors; v++) {
     float *c = p.c + i * p.pitch + v * LANES;
     Floats sum = sums[i * p.vectors + v];
     if (p.ending == ACTIVATE_WITH_BIAS) sum = activated(*p.activation, sum);

@@ -68,7 +68,7 @@ local logistic_loss = autograd.operation{
   name = "binary_cross_entropy",
   forward = function(context, logits, target)
     context:save(logits, target)
-    return logits:relu() - logits * target + (-logits:abs()):exp():log1p()
+    return logits:relu() - logits * target + native.log1p(native.exp(-logits:abs()))
   end,
   backward = function(context, gradient)
     local logits, target = context:saved()

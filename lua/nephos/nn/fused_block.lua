@@ -106,7 +106,7 @@ local convolve = autograd.operation{
     local inverse_spread = statistics.prepare(pass, norm, norm_weight, norm_bias, norm.training and sums or nil, count)
     pass.z, context.stride, context.count = z, pass.stride, norm.training and count or math.huge
     context:save(x, pass.front, widening, narrowing, z, inverse_spread, pass.mean, pass.scale, pass.shift)
-    return native.inverted("narrow", pass)
+    return (native.inverted("narrow", pass))
   end,
   backward = function(context, gradient)
     local x, front, widening, narrowing, z, inverse_spread, mean, scale, shift = context:saved()
