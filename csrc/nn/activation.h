@@ -9,4 +9,5 @@ typedef struct {
 #define ACTIVATE(a, y) ((y) < (a).low ? ((a).leak != 0 ? (a).leak * (y) : (a).low) : (y) > (a).high ? (a).high : (y))
 
 // `y` is the value before or after the activation: either tells the slope.
-#define ACTIVATION_GRADIENT(a, y, g) ((((y) <= (a).low) | ((y) >= (a).high)) ? ((a).leak != 0 ? (a).leak * (g) : 0) : (g))
+#define ACTIVATION_GRADIENT(a, y, g) \
+  ((((y) <= (a).low) | ((y) >= (a).high)) ? ((a).leak != 0 ? (a).leak * (g) : 0) : (g))

@@ -10,7 +10,7 @@ INLINE void filter_run(PanelFilter f, const float *input, const float *shift, fl
   for (int64_t lane = 0; lane < PANEL; lane += LANES) {
     Floats sums[RUN];
     UNROLLED for (int x = 0; x < run; x++) sums[x] = shift ? load(shift + lane) : splat(0);
-    UNROLLED for (int i = 0; i < 3; i++) {
+    UNROLLED for (int64_t i = 0; i < 3; i++) {
       const float *row = input + (i * f.width + left + 1) * PANEL + lane;
       UNROLLED for (int64_t column = 0; column <= last; column++) {
         const bool outside = (column == 0 && left < 0) || (column == last && left + last >= f.width);
@@ -49,7 +49,7 @@ INLINE void take_pixel_back(PanelFilter f, int down, int across, const float *gr
   const int stride = (int)f.stride;
   const Floats value = load(input);
   Floats total = splat(-0.0F); // unlike +0, the compiler need not add it
-  UNROLLED for (int i = 0; i < 3; i++) {
+  UNROLLED for (int64_t i = 0; i < 3; i++) {
     Floats row_total = splat(-0.0F);
     UNROLLED for (int64_t j = 0; j < 3; j++) {
       const int64_t y = down + 1 - i, x = across + 1 - j;

@@ -20,13 +20,12 @@ typedef struct {
 INLINE void multiply_tile(Product p, int rows) {
   const int64_t count = p.vectors > 1 ? LANES : p.columns;
   Floats sums[SUMS];
-  UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int64_t v = 0; v < p.vectors; v++) {
+  UNROLLED for (int64_t i = 0; i < rows; i++) UNROLLED for (int64_t v = 0; v < p.vectors; v++) {
     sums[i * p.vectors + v] = p.ending == CONTINUE_SUMS        ? load_up_to(p.c + i * p.pitch + v * LANES, count)
                               : p.ending == ACTIVATE_WITH_BIAS ? load(p.bias + v * LANES)
                                                                : splat(0);
   }
-  if (p.ending == ADD_AT_END)
-    for (int i = 0; i < rows; i++) __builtin_prefetch(p.c + i * p.pitch);
+
   const float *b_row = p.b;
   for (int64_t layer = 0; layer < p.layers; layer++, p.a += p.layer_pitch) {
 // Unrolled, the compiler reorders the products until the sums no longer fit in registers.
@@ -34,13 +33,13 @@ INLINE void multiply_tile(Product p, int rows) {
     for (int64_t k = 0; k < p.depth; k++, b_row += p.pitch) {
       Floats b[PANEL_VECTORS];
       UNROLLED for (int64_t v = 0; v < p.vectors; v++) b[v] = load_up_to(b_row + v * LANES, count);
-      UNROLLED for (int i = 0; i < rows; i++) {
+      UNROLLED for (int64_t i = 0; i < rows; i++) {
         const Floats a = splat(p.a[i * p.a_down + k * p.a_across]);
         UNROLLED for (int64_t v = 0; v < p.vectors; v++) sums[i * p.vectors + v] += a * b[v];
       }
     }
   }
-  UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int64_t v = 0; v < p.vectors; v++) {
+  UNROLLED for (int64_t i = 0; i < rows; i++) UNROLLED for (int64_t v = 0; v < p.vectors; v++) {
     float *c = p.c + i * p.pitch + v * LANES;
     Floats sum = sums[i * p.vectors + v];
     if (p.ending == ACTIVATE_WITH_BIAS) sum = activated(*p.activation, sum);
