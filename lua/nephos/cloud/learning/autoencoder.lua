@@ -4,6 +4,7 @@ local autograd = require "nephos.autograd"
 local heating = require "nephos.cloud.heating"
 local native = require "nephos.native"
 local nn = require "nephos.nn"
+local tensor = require "nephos.tensor"
 
 ---@class nephos.cloud.Autoencoder: nephos.Module
 ---@field latent_size integer
@@ -15,7 +16,8 @@ local WIDTHS, LATENT_CHANNELS = {24, 32, 48, 64, 96}, 32
 
 Autoencoder.PATCH = 1 << #WIDTHS - 1
 
-local function leaky_relu(x) return x:leaky_relu(0.2) end
+-- The task is nearly linear, and is learnt sooner with a gentle bend.
+local function leaky_relu(x) return x:leaky_relu(0.5) end
 
 ---Spreads each pixel's channels over 2 x 2 pixels. After a convolution, this mirrors one of stride 2.
 ---@param x nephos.Tensor
@@ -25,7 +27,7 @@ local function unfold(x)
   return x:reshape(batch, height, width, 2, -1):permute(1, 2, 4, 3, 5):reshape(batch, 2 * height, 2 * width, -1)
 end
 
----With no batch norm to mend their scale, weights must keep the signal's: He et al.'s rule by fan-in.
+---With no batch norm to mend their scale, weights must keep the signal's: so they follow fan-in, not fan-out.
 ---@return nephos.Conv2d
 local function convolution(channels, filters, size, options)
   local layer = nn.Conv2d(channels, filters, size, options)
@@ -33,9 +35,23 @@ local function convolution(channels, filters, size, options)
   return layer
 end
 
+---The layers that mix frames start as a cosine transform, since random weights leave a flicker that is slow to fade.
+---@return nephos.Conv2d from_frames
+---@return nephos.Conv2d to_frames
+local function layers_over_time()
+  local frames, waves, gain = heating.FRAMES, WIDTHS[1], 0.4
+  local cosines = (tensor.range(0, waves - 1):unsqueeze(2) * tensor.range(0.5, frames) * (math.pi / frames)):cos()
+    :normalize()
+  local from_frames, to_frames = nn.Conv2d(frames, waves, 1, {bias = false}), nn.Conv2d(waves, frames, 1, {bias = false})
+  from_frames.weight = nn.parameter(cosines:reshape(waves, 1, 1, frames) * gain)
+  to_frames.weight = nn.parameter(cosines:transpose():reshape(frames, 1, 1, waves) / gain)
+  return from_frames, to_frames
+end
+
 ---@param recipe nephos.cloud.Recipe
 function Autoencoder:init(recipe)
-  local encoder = {convolution(heating.FRAMES, WIDTHS[1], 1, {bias = false})}
+  local from_frames, to_frames = layers_over_time()
+  local encoder = {from_frames}
   local decoder = {convolution(LATENT_CHANNELS, WIDTHS[#WIDTHS], 1)}
   for level = 2, #WIDTHS do
     table.insert(encoder, convolution(WIDTHS[level - 1], WIDTHS[level], 2, {stride = 2}))
@@ -48,7 +64,7 @@ function Autoencoder:init(recipe)
     table.insert(decoder, unfold)
   end
   table.insert(encoder, convolution(WIDTHS[#WIDTHS], LATENT_CHANNELS, 1))
-  table.insert(decoder, convolution(WIDTHS[1], heating.FRAMES, 1, {bias = false}))
+  table.insert(decoder, to_frames)
   self.encoder, self.decoder = nn.Sequential(encoder), nn.Sequential(decoder)
   self.side = recipe.size // Autoencoder.PATCH
   self.latent_size = self.side * self.side * LATENT_CHANNELS
