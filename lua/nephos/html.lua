@@ -35,6 +35,20 @@ function html.picture(pixels)
   return setmetatable({text = "data:image/png;base64," .. native.base64(image.encode(pixels))}, Markup)
 end
 
+---@param headings any[]
+---@param rows any[][]
+---@return nephos.Markup
+function html.table(headings, rows)
+  local function row(template, values)
+    local cells = {}
+    for i, value in ipairs(values) do cells[i] = html.fill(template, {value = value}) end
+    return html.fill("<tr>${cells}</tr>\n", {cells = cells})
+  end
+  local lines = {row("<th>${value}</th>", headings)}
+  for i, values in ipairs(rows) do lines[i + 1] = row("<td>${value}</td>", values) end
+  return html.fill("<table>${lines}</table>", {lines = lines})
+end
+
 local GENERATOR = '<meta name="generator" content="Nephos">'
 
 html.is_our_page = overwrite.marked(GENERATOR)

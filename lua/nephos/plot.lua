@@ -3,6 +3,7 @@ local failure = require "nephos.failure"
 local files = require "nephos.files"
 local image = require "nephos.image"
 local native = require "nephos.native"
+local tensor = require "nephos.tensor"
 
 local plot = {}
 
@@ -51,6 +52,47 @@ function plot.draw(width, height, commands, data)
     failure.raise("gnuplot, which draws figures, failed or is not installed: %s", (said:gsub("%s+", " ")))
   end
   return (failure.unwrap(image.read(result.path)))
+end
+
+---@class nephos.Series
+---@field name? string for the key
+---@field y nephos.Tensor
+---@field x? nephos.Tensor 1, 2, 3 and so on
+
+---@class nephos.Chart
+---@field title string
+---@field x string the axis's label
+---@field y string its axis starts from 0
+---@field series nephos.Series[]
+---@field steps? boolean draw levels centred on the points, as for a histogram
+
+local CHART_WIDTH, CHART_HEIGHT = 520, 400
+
+-- Okabe and Ito's, which differ to the colour-blind too.
+local COLOURS = {"#0072b2", "#d55e00", "#009e73", "#555555", "#cc79a7", "#e69f00"}
+
+local CHART = [[
+set title %s; set xlabel %s; set ylabel %s
+set bmargin 7; set key at screen 0.5, 0.01 center bottom Left reverse samplen 2 maxrows 2
+set border 3; set tics nomirror; set grid ytics lc rgb "#dddddd" lt 1
+set yrange [0:*]
+plot %s
+]]
+
+---@param chart nephos.Chart
+---@return nephos.Tensor picture
+function plot.lines(chart)
+  local points, curves, skipped = {}, {}, 0
+  for i, series in ipairs(chart.series) do
+    local count = series.y:size()
+    points[i] = tensor.stack({(series.x or tensor.range(1, count)):to("float64"), series.y:to("float64")}, 2)
+    curves[i] = ('DATA binary skip=%d record=%d format="%%2float64" using 1:2 with %s lw 2 lc rgb "%s" title %s')
+      :format(skipped, count, count == 1 and "points" or chart.steps and "histeps" or "lines",
+        COLOURS[(i - 1) % #COLOURS + 1], plot.quote(series.name or ""))
+    skipped = skipped + 16 * count
+  end
+  return plot.draw(CHART_WIDTH, CHART_HEIGHT, CHART:format(plot.quote(chart.title), plot.quote(chart.x),
+    plot.quote(chart.y), table.concat(curves, ", ")), tensor.cat(points, 1))
 end
 
 return plot

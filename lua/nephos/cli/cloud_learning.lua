@@ -13,7 +13,8 @@ end
 local function describe_training(summary)
   return {
     ("Trained %s with lambda %g on %d scenes and %d photographs: %d steps of %d, on the device %s"):format(
-      summary.preset, summary.lambda, summary.scenes, summary.photographs, summary.steps, summary.batch, summary.device),
+      summary.preset, summary.lambda, summary.scenes, summary.photographs, summary.steps, summary.batch,
+      summary.device),
     ("The autoencoder's RMS error is %.3f K, with %d latent values"):format(math.sqrt(summary.autoencoder_loss),
       summary.latent_size),
     ("P's final loss is %.3f, where predicting the mean gives 1"):format(summary.loss),
@@ -54,7 +55,7 @@ local COMMANDS = {
     example = "nephos cloud train scenes -o model --photos photographs", describe = describe_training,
     run = function(parsed, given) return require("nephos.cloud").train(parsed.DATASET, given) end},
   {name = "evaluate", summary = "Score models on test scenes and photographs, with the paper's tables and figures.",
-    arguments = {{name = "FOLDER", many = true, help = "Models and their data sets. The first model is shown in full."}},
+    arguments = {{name = "FOLDER", many = true, help = "Models and their data sets. The first is shown in full."}},
     output = {argname = "DIR", help = "The folder for the page and the scores."},
     example = "nephos cloud evaluate scenes model -o scores --photos outlined", describe = describe_evaluation,
     run = function(parsed, given) return require("nephos.cloud").evaluate(parsed.FOLDER, given) end},

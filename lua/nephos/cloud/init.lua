@@ -58,7 +58,7 @@ local cloud = {
   ---`nephos cloud evaluate`, with its options by name.
   ---@type fun(folders: string[], options: table): table?, string?
   evaluate = catching(learning.evaluate),
-  load_model = learning.load_model,
+  load_model = require("nephos.cloud.learning.predictor").load,
 }
 
 return cloud

@@ -42,7 +42,8 @@ local function layers_over_time()
   local frames, waves, gain = heating.FRAMES, WIDTHS[1], 0.4
   local cosines = (tensor.range(0, waves - 1):unsqueeze(2) * tensor.range(0.5, frames) * (math.pi / frames)):cos()
     :normalize()
-  local from_frames, to_frames = nn.Conv2d(frames, waves, 1, {bias = false}), nn.Conv2d(waves, frames, 1, {bias = false})
+  local from_frames = nn.Conv2d(frames, waves, 1, {bias = false})
+  local to_frames = nn.Conv2d(waves, frames, 1, {bias = false})
   from_frames.weight = nn.parameter(cosines:reshape(waves, 1, 1, frames) * gain)
   to_frames.weight = nn.parameter(cosines:transpose():reshape(frames, 1, 1, waves) / gain)
   return from_frames, to_frames
@@ -50,9 +51,8 @@ end
 
 ---@param recipe nephos.cloud.Recipe
 function Autoencoder:init(recipe)
-  local from_frames, to_frames = layers_over_time()
-  local encoder = {from_frames}
-  local decoder = {convolution(LATENT_CHANNELS, WIDTHS[#WIDTHS], 1)}
+  local encoder, decoder = {}, {convolution(LATENT_CHANNELS, WIDTHS[#WIDTHS], 1)}
+  self.from_frames, self.to_frames = layers_over_time()
   for level = 2, #WIDTHS do
     table.insert(encoder, convolution(WIDTHS[level - 1], WIDTHS[level], 2, {stride = 2}))
     table.insert(encoder, leaky_relu)
@@ -64,7 +64,6 @@ function Autoencoder:init(recipe)
     table.insert(decoder, unfold)
   end
   table.insert(encoder, convolution(WIDTHS[#WIDTHS], LATENT_CHANNELS, 1))
-  table.insert(decoder, to_frames)
   self.encoder, self.decoder = nn.Sequential(encoder), nn.Sequential(decoder)
   self.side = recipe.size // Autoencoder.PATCH
   self.latent_size = self.side * self.side * LATENT_CHANNELS
@@ -73,14 +72,17 @@ end
 ---@param warming nephos.Tensor batch x y x x x frames, in kelvin
 ---@return nephos.Tensor rebuilt which may fall below 0
 function Autoencoder:forward(warming)
-  return self.decoder(self.encoder(warming))
+  return self.to_frames(self.decoder(self.encoder(self.from_frames(warming))))
 end
 
----@param warming nephos.Tensor batch x y x x x frames
+---The first layer is linear, so a map that only changes in strength need never be spelt out frame by frame.
+---@param warming nephos.Tensor batch x y x x x frames; or batch x 1 x 1 x frames, with `map`
+---@param map? nephos.Tensor batch x y x x x 1: a factor on the warming
 ---@return nephos.Tensor latent batch x latent_size
-function Autoencoder:encode(warming)
+function Autoencoder:encode(warming, map)
   local scope <close> = native.scope()
-  return scope:keep(autograd.no_grad(function() return self.encoder(warming) end):reshape(-1, self.latent_size))
+  local latent = autograd.no_grad(function() return self.encoder(self.from_frames(warming) * (map or 1)) end)
+  return scope:keep(latent:reshape(-1, self.latent_size))
 end
 
 ---@param latent nephos.Tensor batch x latent_size
@@ -88,7 +90,7 @@ end
 function Autoencoder:decode(latent)
   local scope <close> = native.scope()
   local patches = latent:reshape(-1, self.side, self.side, LATENT_CHANNELS)
-  return scope:keep(autograd.no_grad(function() return self.decoder(patches):relu() end))
+  return scope:keep(autograd.no_grad(function() return self.to_frames(self.decoder(patches)):relu() end))
 end
 
 return Autoencoder

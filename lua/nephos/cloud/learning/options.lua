@@ -1,10 +1,12 @@
 -- The options of `cloud dataset`, `cloud train` and `cloud evaluate`, for both Lua calls and the command.
 local check = require "nephos.check"
-local native = require "nephos.native"
+local cloud_options = require "nephos.cloud.options"
 local presets = require "nephos.cloud.learning.presets"
-local shared = require("nephos.cloud.options").specs
+local resolve_options = require "nephos.resolve_options"
 
 local options = {}
+
+local shared = cloud_options.specs
 
 local MOST_SCENES, LEAST_SCENES = 200000, 5
 
@@ -25,10 +27,6 @@ local function like(spec, default, help)
   return {kind = spec.kind, argname = spec.argname, check = spec.check, default = default, help = help}
 end
 
-local function size(value, name)
-  check.that(check.integer(value, name, 16, 512) % 16 == 0, "size must be a multiple of 16, such as 64, not %d", value)
-end
-
 local function backbone(value, name)
   check.choice({mobilenetv2 = true, resnet18 = true, resnet50 = true, vgg19 = true}, value, name)
 end
@@ -37,7 +35,8 @@ end
 local OPTIONS = {
   dataset = {
     {"scenes", integer(LEAST_SCENES, MOST_SCENES, 15000, "How many scenes; a larger number adds to a data set")},
-    {"size", {kind = "integer", default = 64, check = size, help = "Cells along each side; a multiple of 16"}},
+    {"size", {kind = "integer", default = 64, check = cloud_options.multiple_of_16(512),
+      help = "Cells along each side; a multiple of 16"}},
     {"preset", like(shared.preset, "fast", "The model, atmosphere and time step")},
     {"seed", like(shared.seed, 0, "Draws the controls and the light")},
   },
@@ -78,22 +77,11 @@ for command, entries in pairs(OPTIONS) do
   for i, entry in ipairs(entries) do options.of[command][i], options.specs[command][entry[1]] = entry[1], entry[2] end
 end
 
----Checks a command's options and fills in the defaults. One that has no default stays absent.
 ---@param command string
 ---@param given? table
 ---@return table
 function options.resolve(command, given)
-  local defaults = {output = false}
-  for name, spec in pairs(options.specs[command]) do defaults[name] = spec.default or false end
-  local resolved = check.options(given, defaults)
-  check.text(resolved.output or nil, "output")
-  for name, spec in pairs(options.specs[command]) do
-    local value = resolved[name] or spec.default
-    if value and spec.check then spec.check(value, name) end
-    resolved[name] = value and spec.kind == "integer" and math.tointeger(value) or value
-  end
-  resolved.device = native.find_device(resolved.device)
-  return resolved
+  return resolve_options(given, options.of[command], options.specs[command])
 end
 
 return options

@@ -5,10 +5,14 @@ local image = require "nephos.image"
 local native = require "nephos.native"
 local photo = require "nephos.cloud.photo"
 local progress = require "nephos.progress"
+local view = require "nephos.cloud.view"
 
 local photographs = {}
 
 local MASK_ENDING = ".mask.png"
+
+-- The camera for which a photograph's light is found.
+local LOOKING_UP = {elevation = view.DEFAULTS.elevation, field_of_view = view.DEFAULTS.field_of_view}
 
 -- Training crops a photograph by up to this factor.
 local SPARE = 1.25
@@ -60,7 +64,7 @@ end
 ---@field pixels nephos.Tensor
 ---@field mask nephos.Tensor bool
 ---@field mask_given boolean false if the cloud was found automatically
----@field light nephos.cloud.ViewOptions
+---@field light nephos.cloud.ViewOptions with the camera's tilt
 
 ---@param folder string
 ---@param quiet boolean?
@@ -73,7 +77,7 @@ function photographs.outlined(folder, quiet)
     local mask = mask_path and failure.unwrap(photo.read_mask(mask_path, picture))
       or failure.unwrap(photo.find_cloud(picture))
     return {name = select(2, files.split(path)), pixels = native.unscope(picture.pixels), mask = native.unscope(mask),
-      mask_given = mask_path ~= nil, light = photo.light(picture, mask)}
+      mask_given = mask_path ~= nil, light = view.over(photo.light(picture, mask), LOOKING_UP)}
   end)
 end
 

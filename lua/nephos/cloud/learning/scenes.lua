@@ -7,6 +7,7 @@ local image = require "nephos.image"
 local native = require "nephos.native"
 local render = require "nephos.cloud.render"
 local settings = require "nephos.cloud.settings"
+local view = require "nephos.cloud.view"
 
 local scenes = {}
 
@@ -63,14 +64,23 @@ function scenes.oriented(drawn, side, mirrored)
   return turned
 end
 
+---@param recipe nephos.cloud.Recipe
+---@param drawn nephos.cloud.GaussianOptions
+---@return nephos.Tensor peaks kelvin, for each frame
+---@return nephos.Tensor bell y x x x 1, on the recipe's grid
+function scenes.factors(recipe, drawn)
+  local peaks, bell = heating.gaussian_factors(drawn)
+  return peaks, image.resize(bell, recipe.size, recipe.size):unsqueeze(3)
+end
+
 ---A scene's smooth heating, as the networks see it: frames are channels.
 ---@param recipe nephos.cloud.Recipe
 ---@param drawn nephos.cloud.GaussianOptions
 ---@return nephos.Tensor warming y x x x frames, in kelvin above the air
 function scenes.warming(recipe, drawn)
   local scope <close> = native.scope()
-  local peaks, bell = heating.gaussian_factors(drawn)
-  return scope:keep(image.resize(bell, recipe.size, recipe.size):unsqueeze(3) * peaks)
+  local peaks, bell = scenes.factors(recipe, drawn)
+  return scope:keep(bell * peaks)
 end
 
 ---@param recipe nephos.cloud.Recipe
@@ -126,9 +136,8 @@ end
 ---@param light? nephos.cloud.ViewOptions which may also turn the camera
 ---@return nephos.Tensor picture on the CPU
 function scenes.picture(recipe, cloud, light)
-  local view = {width = recipe.picture, height = recipe.picture, elevation = 0, field_of_view = 0, zoom = 1}
-  for name, value in pairs(light or {}) do view[name] = value end
-  return render.picture(cloud, view):to("cpu")
+  local camera = {width = recipe.picture, height = recipe.picture, elevation = 0, field_of_view = 0, zoom = 1}
+  return render.picture(cloud, view.over(light or {}, camera)):to("cpu")
 end
 
 return scenes

@@ -20,7 +20,6 @@ local random = require "nephos.random"
 local scenes = require "nephos.cloud.learning.scenes"
 local schedule = require "nephos.cloud.learning.schedule"
 local start_run = require("nephos.train.run").start
-local stored_format = require "nephos.stored_format"
 local tensor = require "nephos.tensor"
 local train_autoencoder = require "nephos.cloud.learning.autoencoder_training"
 
@@ -72,13 +71,14 @@ local function encode_scenes(networks, data, given)
   local bar <close> = progress.start("Encoding controls", #data.training, {quiet = given.quiet})
   for i, scene in ipairs(data.training) do
     local _ <close> = native.scope()
-    local views = {}
+    local peaks, bells = nil, {}
     for _, side in ipairs(dataset.SIDES) do
       for _, mirrored in ipairs{false, true} do
-        table.insert(views, scenes.warming(data.recipe, scenes.oriented(scene.drawn, side, mirrored)))
+        peaks, bells[#bells + 1] = scenes.factors(data.recipe, scenes.oriented(scene.drawn, side, mirrored))
       end
     end
-    latent[i] = networks.autoencoder:encode(tensor.stack(views):to(given.device)):to("cpu")
+    latent[i] = networks.autoencoder:encode(peaks:reshape(1, 1, 1, -1):to(given.device),
+      tensor.stack(bells):to(given.device)):to("cpu")
     bar:advance()
   end
   local mean = latent:mean{1, 2}
@@ -114,15 +114,16 @@ local function digest_of(values)
   return digest(table.concat(parts)):sub(1, 12)
 end
 
+---An autoencoder has only convolutions, so one from another grid fits too.
 ---@param recipe nephos.cloud.Recipe
 ---@param given table
 ---@return {state: table<string, nephos.Tensor>, losses: number[]}
 local function autoencoder_for(recipe, given)
   if not given.autoencoder then return train_autoencoder(given.output .. "/autoencoder", recipe, given) end
   local earlier = failure.unwrap(predictor.load(given.autoencoder, {device = "cpu"}))
-  local differences = stored_format.differences(earlier.recipe, recipe)
-  if differences then
-    failure.raise("the autoencoder of %s is for other scenes (%s)", given.autoencoder, differences)
+  if earlier.recipe.preset ~= recipe.preset then
+    failure.raise("the autoencoder of %s is for scenes of the preset %s, not %s", given.autoencoder,
+      earlier.recipe.preset, recipe.preset)
   end
   return {state = earlier.networks.autoencoder:state(), losses = earlier.autoencoder_losses}
 end

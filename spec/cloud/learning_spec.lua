@@ -1,0 +1,187 @@
+local Autoencoder = require "nephos.cloud.learning.autoencoder"
+local Networks = require "nephos.cloud.learning.networks"
+local checkpoint = require "nephos.train.checkpoint"
+local control_error = require "nephos.cloud.learning.control_error"
+local dataset = require "nephos.cloud.learning.dataset"
+local nephos = require "nephos"
+local scenes = require "nephos.cloud.learning.scenes"
+local support = require "spec.support"
+local training = require "nephos.cloud.learning.training"
+
+local cloud = nephos.cloud
+
+describe("the networks", function()
+  it("have the paper's latent sizes, and never decode to cooling", function()
+    for size, latent_size in pairs{[64] = 512, [128] = 2048} do
+      local recipe = scenes.recipe(size, "fast")
+      local autoencoder = Autoencoder(recipe)
+      local peaks, bell = scenes.factors(recipe, scenes.draw(recipe, nephos.random.stream(1)))
+      local latent = autoencoder:encode((bell * peaks):unsqueeze(1))
+      support.assert_close(latent, autoencoder:encode(peaks:reshape(1, 1, 1, -1), bell:unsqueeze(1)), 1e-4)
+      assert.same({1, latent_size}, latent:shape())
+      local decoded = autoencoder:decode(latent)
+      assert.same({1, size, size, 100}, decoded:shape())
+      assert.equal(0, decoded:min():item())
+    end
+  end)
+
+  it("have the paper's shapes in its preset", function()
+    local paper = require("nephos.cloud.learning.presets").paper
+    local networks = Networks(scenes.recipe(64, "paper"),
+      {backbone = "mobilenetv2", picture = paper.picture, adversary_width = paper.adversary_width}):eval()
+    local features = networks.F(nephos.rand{1, 224, 224, 3})
+    assert.equal(7840, features:size())
+    assert.same({1, 512}, networks.P(features):shape())
+    local drawn = networks:draw(features, nephos.random.stream(0))
+    assert.same({1, 224, 224, 3}, drawn:shape())
+    assert.same({1, 1}, networks.D(drawn):shape())
+  end)
+
+  it("get the gradients of Algorithm 1", function()
+    nephos.seed(3)
+    local networks = Networks(scenes.recipe(16, "fast"), {backbone = "resnet18", picture = 32, adversary_width = 2})
+    local pictures, real, latent = nephos.rand{3, 32, 32, 3}, nephos.rand{3, 32, 32, 3}, nephos.randn{3, 32}
+    local function gradients()
+      local found = {}
+      for _, name in ipairs{"F", "P", "G", "D"} do
+        local gradient = networks[name]:parameters()[1]:grad()
+        found[name] = gradient and gradient:clone()
+      end
+      return found
+    end
+    local steps, lambda = {}, 0.3
+    local recorder = {step = function() table.insert(steps, gradients()) end,
+      zero_grad = function() networks:zero_grad() end}
+    training.step(networks, recorder,
+      {pictures = pictures, photographs = real, latent = latent, noise = nephos.random.stream(0)}, lambda)
+
+    local function of_objective(objective)
+      local features = networks.F(nephos.cat({pictures, real}, 1))
+      local fake = networks.D(networks:draw(features:slice(1, 4), nephos.random.stream(0))):sigmoid()
+      objective(((networks.P(features:slice(1, 1, 3)) - latent) ^ 2):mean(), (1 - fake):log():mean(),
+        networks.D(real * 2 - 1):sigmoid():log():mean()):backward()
+      local found = gradients()
+      networks:zero_grad()
+      return found
+    end
+    local of_F = of_objective(function(control, fake) return control + lambda * fake end)
+    support.assert_close(of_objective(function(_, fake, genuine) return -(genuine + fake) end).D, steps[1].D, 1e-3)
+    support.assert_close(of_objective(function(_, fake) return fake end).G, steps[2].G, 1e-3)
+    support.assert_close(of_F.F, steps[2].F, 1e-3)
+    support.assert_close(of_F.P, steps[2].P, 1e-3)
+    assert.is_nil(steps[1].F or steps[1].P or steps[1].G or steps[2].D)
+  end)
+end)
+
+describe("the control error", function()
+  it("counts heat on unheated ground, and divides by the scene's mean warming", function()
+    local truth, found = nephos.zeros{2, 2, 100}, nephos.zeros{2, 2, 100}
+    truth[1][1]:slice(1, 1, 50):set(2)
+    found[1][1]:slice(1, 1, 50):set(1.5)
+    found[2][2][100] = 4
+    local scores = control_error(scenes.recipe(16, "paper"), truth, found)
+    support.assert_close((50 * 0.5 + 4) / (50 * 2), scores.error:mean(), 1e-6)
+    support.assert_close({0.5, 0, 4}, scores.error:gather(1, {1, 51, 100}), 1e-6)
+    support.assert_close({0.5 / 24.4 / 4, 4 / 22.4 / 4}, scores.celsius_error:gather(1, {1, 100}), 1e-5)
+    support.assert_close(1, control_error(scenes.recipe(16, "fast"), truth, truth * 0).error:mean(), 1e-6)
+  end)
+end)
+
+describe("learning from scenes", function()
+  local data, photos, model = support.folder(), support.folder(), support.folder()
+  local trained
+
+  local function train(folder, options)
+    local all = {output = folder, photos = photos, weights = "random", epochs = 2, batch = 6, autoencoder_steps = 40,
+      device = "cpu", quiet = true}
+    for name, value in pairs(options or {}) do all[name] = value end
+    return cloud.train(data, all)
+  end
+
+  setup(function()
+    assert(cloud.dataset{output = data, scenes = 10, size = 16, device = "cpu", quiet = true})
+    local mask = nephos.zeros({60, 90}, {dtype = "bool"})
+    mask:slice(1, 20, 45):slice(2, 15, 70):set(true)
+    local picture = nephos.where(mask:unsqueeze(3), nephos.tensor{0.95, 0.95, 0.95}, nephos.tensor{0.2, 0.4, 0.8})
+    assert(nephos.image.write(photos .. "/<b>.png", picture))
+    assert(nephos.image.write(photos .. "/<b>.MASK.png", mask))
+    local sim <close> = cloud.Simulation{size = 24}
+    sim:run()
+    assert(nephos.image.write(photos .. "/unmasked.png", cloud.picture(sim, {width = 120, height = 90})))
+    support.write(photos .. "/notes.txt", "not a photograph")
+    trained = assert(train(model))
+  end)
+
+  it("names and skips a file that is no photograph", function()
+    assert.equal(2, trained.photographs)
+    assert.equal(1, #trained.skipped)
+    assert.matches("notes.txt", trained.skipped[1], 1, true)
+  end)
+
+  it("resumes into the same weights", function()
+    local folder, step, calls = support.folder(), training.step, 0
+    finally(function() training.step = step end)
+    training.step = function(...)
+      calls = calls + 1
+      if calls == 4 then error("interrupted!") end
+      return step(...)
+    end
+    support.assert_raises("interrupted!", train, folder)
+    support.assert_fails("stopped after 2 of 4 steps", cloud.load_model(folder))
+    assert(train(folder))
+    assert.equal(6, calls)
+    assert.equal(checkpoint.read(model).digest, checkpoint.read(folder).digest)
+  end)
+
+  it("refuses what it cannot do, and keeps the model", function()
+    local before = support.read(model .. "/model.h5")
+    support.assert_fails("lambda was 0.001, not 0.1", train(model, {lambda = 0.1}))
+    support.assert_fails("no usable JPEG or PNG", train(model, {photos = support.folder(), force = true}))
+    support.assert_fails("has 10 finished scenes, and 11 are needed", train(model, {scenes = 11}))
+    support.assert_raises("--lambda 0", train, model, {photos = false})
+    support.assert_fails("holds no data set", cloud.train(photos, {output = model, lambda = 0}))
+    support.assert_fails("holds no model", cloud.load_model(data))
+    support.assert_fails("name a data set for", cloud.evaluate({model}, {output = support.folder()}))
+    assert.is_true(before == support.read(model .. "/model.h5"))
+  end)
+
+  it("predicts a simulation from a picture of any shape", function()
+    local predictor = assert(cloud.load_model(model))
+    for _, shape in ipairs{{1, 1, 3}, {3, 700, 3}, {200, 130, 3}} do
+      local sim <close> = cloud.Simulation(predictor:predict(nephos.rand(shape)))
+      assert.same({16, 16, 16}, sim.grid.size)
+      support.assert_close(560, sim.steps * sim.time_step, 1e-9)
+    end
+    local a, b = nephos.rand{40, 50, 3}, nephos.zeros{30, 20, 3}
+    assert.is_true(predictor:distance(a, a) < 1e-6)
+    assert.equal(predictor:distance(a, b), predictor:distance(b, a))
+    support.assert_raises("no NaN", predictor.predict, predictor, a * (0 / 0))
+  end)
+
+  it("scores models, and draws the paper's tables and figures", function()
+    local plain, folder = support.folder(), support.folder()
+    assert(train(plain, {lambda = 0, photos = false, autoencoder = model, autoencoder_steps = false, epochs = 1}))
+    local options = {output = folder, photos = photos, simulated = 1, device = "cpu", quiet = true}
+    local summary = assert(cloud.evaluate({model, data, plain}, options))
+
+    local opened, mean, expected = dataset.open(data), 0, 0
+    for _, scene in ipairs(opened.training) do mean = mean + scenes.warming(opened.recipe, scene.drawn) / 8 end
+    for _, scene in ipairs(opened.test) do
+      local truth = scenes.warming(opened.recipe, scene.drawn)
+      expected = expected + (mean - truth):abs():sum() / truth:sum() / 2
+    end
+    support.assert_close(expected, summary.models[1].mean.error, 1e-4)
+    assert.same({2, 1, 0}, {summary.photographs.count, summary.models[1].simulated, summary.models[2].lambda})
+
+    local page = support.read(summary.page)
+    for _, figure in ipairs{3, 6, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20} do
+      assert.truthy(page:find("<h3>Figure " .. figure .. ":"), figure)
+    end
+    for number = 1, 3 do assert.matches("<h3>Table " .. number .. ":", page) end
+    assert.matches("<td>&lt;b&gt;.png</td>", page, 1, true)
+    assert.matches("<td>unmasked.png *</td>", page, 1, true)
+    assert.is_nil(page:find('src="[^d]'))
+    assert.equal(1 + 4 * 2, select(2, support.read(folder .. "/scenes.csv"):gsub("\n", "")))
+    support.assert_fails("add --force", cloud.evaluate({model, data}, options))
+  end)
+end)
