@@ -144,11 +144,18 @@ static hid_t new_space(int rank, const int64_t *size) {
   return rank ? H5Screate_simple(rank, sizes, NULL) : H5Screate(H5S_SCALAR);
 }
 
+// The library clears two buffers of this size for each list of strings, and they are 1 MB unless it is told otherwise.
+static hid_t new_transfer(hid_t type) {
+  const hid_t transfer = H5Pcreate(H5P_DATASET_XFER);
+  if (H5Tis_variable_str(type) > 0) H5Pset_buffer(transfer, 32 << 10, NULL, NULL);
+  return transfer;
+}
+
 static Status read_into(const Source *source, hid_t type, const Tensor *buffer) {
   if (tensor_count(buffer) == 0) return STATUS_OK;
   if (source->place.attribute) return checked(H5Aread(source->object, type, buffer->data), source->place.attribute);
   OWNED memory = new_space(source->rank, source->size);
-  OWNED transfer = H5Pcreate(H5P_DATASET_XFER);
+  OWNED transfer = new_transfer(type);
   H5Pset_type_conv_cb(transfer, refuse_overflow, NULL);
   return checked(H5Dread(source->object, type, memory, source->space, transfer, buffer->data), source->place.path);
 }
@@ -223,7 +230,8 @@ static Status write_data(Hdf5Place place, hid_t type, int rank, const int64_t *s
   H5Pset_obj_track_times(creation, false);
   const hid_t dataset = H5Dcreate2(place.file, place.path, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
   TRY(checked(dataset, place.path));
-  const Status written = checked(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data), place.path);
+  OWNED transfer = new_transfer(type);
+  const Status written = checked(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, transfer, data), place.path);
   const herr_t closed = H5Dclose(dataset); // small datasets reach the disk only now
   return written != STATUS_OK ? written : checked(closed, place.path);
 }

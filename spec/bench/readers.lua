@@ -8,7 +8,10 @@ local specs = require("nephos.ceilo.options").specs
 local work, path, output = table.unpack(arg)
 local WORK = {
   read = function() return #assert(nephos.ceilo.read(path)).time end,
-  slice = function() return assert(nephos.ceilo.slice(path, {output = output, force = true, quiet = true})).slices end,
+  slice = function()
+    os.remove(output)
+    return assert(nephos.ceilo.slice(path, {output = output, quiet = true})).slices
+  end,
   windows = function(keep)
     local settings = {limits = specs.limits.default, colours = specs.colours.default}
     return block.from_archive(archive.scan(input_files.find(path), true), settings, function(days)
