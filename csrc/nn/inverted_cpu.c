@@ -97,7 +97,6 @@ static void filter_step(const Plan *plan, const Step *step) {
 static void narrow_step(const Plan *plan, const Step *step) {
   const Activation activation = plan->block->activation;
   const float *z = DATA(z) + step->wide_at;
-
   float *y = step->own;
   EACH_VECTOR(lane) {
     const Floats scale = PER_CHANNEL(scale), shift = PER_CHANNEL(shift);

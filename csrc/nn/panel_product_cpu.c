@@ -25,7 +25,6 @@ INLINE void multiply_tile(Product p, int rows) {
                               : p.ending == ACTIVATE_WITH_BIAS ? load(p.bias + v * LANES)
                                                                : splat(0);
   }
-
   const float *b_row = p.b;
   for (int64_t layer = 0; layer < p.layers; layer++, p.a += p.layer_pitch) {
 // Unrolled, the compiler reorders the products until the sums no longer fit in registers.

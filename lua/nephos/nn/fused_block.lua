@@ -14,11 +14,11 @@ local PANEL, TAPS = 16, 9
 local RELU6, POINTWISE = activation("relu6", 0), {stride = 1, padding = 0, dilation = 1, groups = 1}
 
 local function in_panels(matrix)
-  return matrix:reshape(matrix:size(1) // PANEL, PANEL, -1):transpose():contiguous()
+  return native.permute(native.reshape(matrix, {matrix:size(1) // PANEL, PANEL, -1}), 1, 3, 2)
 end
 
 local function from_panels(panels)
-  return panels:transpose():reshape(-1, panels:size(2))
+  return native.reshape(native.permute(panels, 1, 3, 2), {-1, panels:size(2)})
 end
 
 local function pack_front(widening, bias, taps)
