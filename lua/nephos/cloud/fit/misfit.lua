@@ -22,25 +22,17 @@ function Misfit.new(mask)
   return setmetatable({aspect = mask:size(1) / mask:size(2), levels = levels}, Misfit)
 end
 
----@param self nephos.cloud.Misfit
----@param inside nephos.Tensor
----@param placement nephos.cloud.Placement
----@param level nephos.Tensor
----@return nephos.Tensor
-local function cover(self, inside, placement, level)
-  local frames = tensor.tensor{0, placement.left, placement.top, placement.width}
-    + tensor.range(1, #inside):unsqueeze(2) * tensor.tensor{1.0, 0, 0, 0}
-  return outline.cover(inside, frames, self.aspect, level:size(1), level:size(2))
-end
-
 ---@param depths nephos.Tensor clouds x z x x
 ---@param placement nephos.cloud.Placement
 ---@return nephos.Tensor residuals float64, a row for each cloud
 function Misfit:residuals(depths, placement)
   -- Unlike a threshold at 1, this tells how far into a cell the cloud has come.
   local inside, parts, margin = depths / (depths + 1), {}, math.ceil(MARGIN * depths:size(3))
+  local frames = tensor.tensor{0, placement.left, placement.top, placement.width}
+    + tensor.range(1, #depths):unsqueeze(2) * tensor.tensor{1.0, 0, 0, 0}
   for i, level in ipairs(self.levels) do
-    parts[i] = (cover(self, inside, placement, level) - level):reshape(#depths, -1) / level:sum():sqrt()
+    local cover = outline.cover(inside, frames, self.aspect, level:size(1), level:size(2))
+    parts[i] = (cover - level):reshape(#depths, -1) / level:sum():sqrt()
   end
   table.insert(parts, tensor.stack({inside:slice(3, 1, margin):mean{2, 3}, inside:slice(3, -margin):mean{2, 3},
     inside:slice(2, 1, margin):mean{2, 3}}, 2))
@@ -58,13 +50,6 @@ function Misfit:places(placement, cells)
   end
   table.insert(parts, tensor.tensor{0, 1, 0.5})
   return tensor.cat(parts, 1):to("float64")
-end
-
----@param depths nephos.Tensor
----@param placement nephos.cloud.Placement
----@return integer index of the cloud that overlaps the mask most
-function Misfit:closest(depths, placement)
-  return outline.iou(cover(self, depths:gt(1), placement, self.levels[1]), self.levels[1]):argmax():item()
 end
 
 return Misfit

@@ -9,20 +9,21 @@ local resized = require "nephos.cloud.resized"
 local silhouette = require "nephos.cloud.fit.silhouette"
 local tensor = require "nephos.tensor"
 
--- Trials in a round. Each round ends with a step.
-local ROUND = 12
+-- Trials in a round. Each round ends with a step, which is at most STRIDE times as long as a trial's departure.
+local ROUND, FIRST_STRIDE, STRIDE = 12, 1.2, 0.5
 
 -- The spread of a round's weights: at first, in the end, and how fast it goes from one to the other.
-local FIRST_SPREAD, LAST_SPREAD, NARROWING = 0.14, 0.025, 0.88
+local FIRST_SPREAD, LAST_SPREAD, NARROWING = 0.14, 0.016, 0.88
 
--- How much less each earlier round counts, and how many are kept.
-local FORGETTING, REMEMBERED = 0.87, 24
+-- How much less each earlier round's trials count, and its check; and how many rounds are kept.
+local FORGETTING, FORGETTING_CHECKS, REMEMBERED = 0.87, 0.93, 24
 
--- From this round on, every so many rounds, the best trial since the last check is also run at twice the size.
-local FIRST_CHECK, BETWEEN_CHECKS = 6, 2
+-- From this round on, each round's best trial is checked at twice the size. Left to one grid, the search would learn
+-- that grid's own errors.
+local FIRST_CHECK = 6
 
--- The IoU that a finer grid may lose before that counts against a heating, and that grid's share in the steps' aim.
-local TOLERATED_LOSS, FINER_SHARE = 0.035, 0.45
+-- The IoU that the finer grid may lose before that counts against a heating.
+local TOLERATED_LOSS = 0.04
 
 ---@class nephos.cloud.Candidate
 ---@field run table options of a simulation
@@ -34,13 +35,14 @@ local TOLERATED_LOSS, FINER_SHARE = 0.035, 0.45
 ---@field depth nephos.Tensor
 ---@field round integer
 ---@field match? nephos.cloud.Match
+---@field bias? nephos.Tensor what twice the size adds to its residuals
 
 ---Heatings that were checked on the finer grid outrank the rest.
 ---@param candidate nephos.cloud.Candidate
 ---@return number
 local function merit(candidate)
   if not candidate.doubled_iou then return candidate.iou - 10 end
-  return candidate.iou - 2 * math.max(candidate.iou - candidate.doubled_iou - TOLERATED_LOSS, 0)
+  return candidate.iou - 3 * math.max(candidate.iou - candidate.doubled_iou - TOLERATED_LOSS, 0)
     + 0.1 * candidate.doubled_iou
 end
 
@@ -52,6 +54,12 @@ local function stacked(trials, name, first)
   local values = {}
   for i = first or 1, #trials do values[#values + 1] = trials[i][name] end
   return tensor.stack(values)
+end
+
+---@param trials nephos.cloud.Trial[]
+---@param round integer
+local function forget_old(trials, round)
+  while trials[1] and trials[1].round <= round - REMEMBERED do table.remove(trials, 1) end
 end
 
 ---@class nephos.cloud.SearchTask
@@ -67,11 +75,18 @@ end
 ---@field package placement nephos.cloud.Placement
 ---@field package centre nephos.Tensor the weights around which trials are drawn
 ---@field package trials nephos.cloud.Trial[]
----@field package unchecked? nephos.cloud.Trial the best since the last check
----@field package finer_bias? nephos.Tensor what twice the size adds to the residuals
+---@field package checks nephos.cloud.Trial[] those that were also run at twice the size
+---@field package bias nephos.Tensor|number the recent checks'
+---@field package loss number of IoU in the recent checks
 ---@field package best? nephos.cloud.Candidate
 local Search = {}
 Search.__index = Search
+
+---The finer grid's share in the aim, which grows as that grid falls behind.
+---@return number
+function Search:finer_share()
+  return math.min(math.max(0.5 + 8 * (self.loss - TOLERATED_LOSS), 0.2), 0.75)
+end
 
 ---@param run table
 ---@param iou number
@@ -85,47 +100,52 @@ end
 
 ---@param trial nephos.cloud.Trial
 ---@param near? nephos.cloud.Placement
+---@return nephos.cloud.Trial
 function Search:score(trial, near)
   trial.match = outline.match(trial.depth, self.mask, near)
-  if not self.unchecked or trial.match.iou > self.unchecked.match.iou then self.unchecked = trial end
   self:offer(self.stage:options(trial.weights), trial.match.iou)
+  return trial
+end
+
+---@return nephos.cloud.Trial trial of the last round, which promises most on both grids
+function Search:closest()
+  local first = #self.trials - ROUND + 1
+  local residuals = self.misfit:residuals(stacked(self.trials, "depth", first), self.placement)
+  return self.trials[first - 1 + ((residuals + self.bias * self:finer_share()) ^ 2):sum(2):argmin():item()]
 end
 
 ---@param round integer
 ---@param spread number
----@return boolean finished
+---@return nephos.cloud.Trial? closest nil if the search must end
 function Search:try_around_centre(round, spread)
+  local closest
   for place = 1, ROUND do
     local _ <close> = native.scope()
     local noise = random.stream(self.seed, "trial", round, place):randn{#self.centre}:to("float64")
     local weights = native.unscope(self.centre + noise * (place == 1 and 0 or spread))
     local depth = self.simulate(self.stage:options(weights))
-    if not depth then return false end
+    if not depth then return nil end
     table.insert(self.trials, {weights = weights, depth = native.unscope(depth), round = round})
     if #self.trials == 1 then self:score(self.trials[1]) end
-    if place == ROUND then
-      local first = #self.trials - ROUND + 1
-      local closest = self.trials[first - 1 + self.misfit:closest(stacked(self.trials, "depth", first), self.placement)]
-      self:score(closest, self.placement)
-      -- Early clouds are far from the mask, and the frame should not follow them.
-      if round > 2 then self.placement = closest.match.placement end
-    end
+    if place == ROUND then closest = self:score(self:closest(), self.placement) end
     self.report(self.best)
   end
-  return true
+  return closest
 end
 
+---@param trial nephos.cloud.Trial
 ---@return boolean finished
-function Search:check_finer()
+function Search:check_finer(trial)
   local _ <close> = native.scope()
-  local trial = self.unchecked --[[@as nephos.cloud.Trial]]
   local run, match = self.stage:options(trial.weights), trial.match --[[@as nephos.cloud.Match]]
   local depth = self.simulate(resized(run, 2 * self.stage.size))
   if not depth then return false end
   local finer = outline.match(depth, self.mask, silhouette.refined(match.placement, 2))
-  local bias = (self.misfit:residuals(depth:unsqueeze(1), finer.placement)
-    - self.misfit:residuals(trial.depth:unsqueeze(1), match.placement))[1]
-  self.finer_bias, self.unchecked = native.unscope((bias + (self.finer_bias or bias)) / 2), nil
+  trial.bias = native.unscope((self.misfit:residuals(depth:unsqueeze(1), finer.placement)
+    - self.misfit:residuals(trial.depth:unsqueeze(1), match.placement))[1])
+  self.bias = native.unscope(self.checks[1] and (self.bias + trial.bias) / 2 or trial.bias)
+  self.loss = (self.loss + match.iou - finer.iou) / 2
+  table.insert(self.checks, trial)
   self:offer(run, match.iou, finer.iou)
   self.report(self.best)
   return true
@@ -135,16 +155,26 @@ end
 ---@param spread number
 function Search:move_centre(round, spread)
   local _ <close> = native.scope()
-  self.trials = table.move(self.trials, math.max(#self.trials - REMEMBERED * ROUND, 0) + 1, #self.trials, 1, {})
-  local trust = {}
-  for i, trial in ipairs(self.trials) do trust[i] = {FORGETTING ^ (round - trial.round)} end
-  local trials = {weights = stacked(self.trials, "weights") - self.centre,
-    residuals = self.misfit:residuals(stacked(self.trials, "depth"), self.placement),
-    trust = tensor.tensor(trust, {dtype = "float64"}), places = self.misfit:places(self.placement, self.stage.size)}
-  local response = regression.response(trials, self.stage.modes, spread)
-  local here = (trials.residuals:slice(1, -ROUND) - trials.weights:slice(1, -ROUND):matmul(response)):mean(1)
-  self.centre = native.unscope(regression.step(response, here + (self.finer_bias or 0) * FINER_SHARE, self.centre,
-    1.2 * spread * math.sqrt(#self.centre)))
+  forget_old(self.trials, round)
+  forget_old(self.checks, round)
+  local function response_of(trials, residuals, forgetting)
+    local trust = {}
+    for i, trial in ipairs(trials) do trust[i] = {forgetting ^ (round - trial.round)} end
+    return regression.response({weights = stacked(trials, "weights"), residuals = residuals,
+      trust = tensor.tensor(trust, {dtype = "float64"}), places = self.misfit:places(self.placement, self.stage.size)},
+      self.stage.modes, spread)
+  end
+  local residuals = self.misfit:residuals(stacked(self.trials, "depth"), self.placement)
+  local response = response_of(self.trials, residuals, FORGETTING)
+  local departures = stacked(self.trials, "weights", #self.trials - ROUND + 1) - self.centre
+  local here, stride = (residuals:slice(1, -ROUND) - departures:matmul(response)):mean(1), FIRST_STRIDE
+  if self.checks[1] then
+    local finer_response = response + response_of(self.checks, stacked(self.checks, "bias"), FORGETTING_CHECKS)
+    local own, finer = math.sqrt(1 - self:finer_share()), math.sqrt(self:finer_share())
+    response = tensor.cat({response * own, finer_response * finer}, 2)
+    here, stride = tensor.cat({here * own, (here + self.bias) * finer}, 1), STRIDE
+  end
+  self.centre = native.unscope(regression.step(response, here, self.centre, stride * spread * math.sqrt(#self.centre)))
 end
 
 ---Runs the prediction as it is, and moves the search's start to it.
@@ -163,14 +193,16 @@ end
 ---@param task nephos.cloud.SearchTask
 return function(task)
   local search = setmetatable(task, Search) --[[@as nephos.cloud.Search]]
-  search.misfit, search.trials = Misfit.new(task.mask), {}
+  search.misfit, search.trials, search.checks, search.bias, search.loss = Misfit.new(task.mask), {}, {}, 0, 0
   search.placement = silhouette.refined(task.stage.silhouette.placement, task.stage.size / silhouette.SIDE)
   search.centre = tensor.zeros({task.stage.dimensions}, {dtype = "float64"})
   if task.predicted and not search:start_from_prediction() then return end
   for round = 1, math.maxinteger do
     local spread = LAST_SPREAD + (FIRST_SPREAD - LAST_SPREAD) * NARROWING ^ (round - 1)
-    if not search:try_around_centre(round, spread) then return end
-    if round >= FIRST_CHECK and round % BETWEEN_CHECKS == 0 and not search:check_finer() then return end
+    local closest = search:try_around_centre(round, spread)
+    if not closest or round >= FIRST_CHECK and not search:check_finer(closest) then return end
+    -- Early clouds are far from the mask, and the frame should not follow them.
+    if round > 2 then search.placement = closest.match.placement end
     search:move_centre(round, spread)
   end
 end

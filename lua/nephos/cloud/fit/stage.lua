@@ -22,10 +22,10 @@ Stage.__index = Stage
 
 local SIDE, CELL_SIZE, TYPICAL_SPEED = silhouette.SIDE, 60, 9
 
--- A deep, moist, gently patchy source under stable air. Each turret then stops near the level that its heat allows, so
+-- A deep, moist, patchy source under stable air. Each turret then stops near the level that its heat allows, so
 -- the outline follows the heating closely, and changes little on a finer grid.
-local SETTINGS = {heated_depth = 8 * CELL_SIZE, vapour_per_kelvin = 1.15e-3, confinement = 0.009}
-local PATCHES, ROUGHNESS = 28, 0.3
+local SETTINGS = {heated_depth = 7 * CELL_SIZE, vapour_per_kelvin = 1.15e-3, confinement = 0.015}
+local PATCHES, ROUGHNESS = 36, 0.45
 
 -- For a cloud that is REFERENCE cells high: the heating, its length, and by how much the air's cooling with height
 -- falls short of the cloud's own (K/m).
