@@ -158,11 +158,27 @@ describe("learning from scenes", function()
     support.assert_raises("no NaN", predictor.predict, predictor, a * (0 / 0))
   end)
 
+  it("follows the paper's preset from the command, on the paper's scenes", function()
+    local scenes_folder, folder = support.folder(), support.folder()
+    assert(cloud.dataset{output = scenes_folder, scenes = 5, size = 16, preset = "paper", device = "cpu", quiet = true})
+    support.assert_fails("is for scenes of the preset fast, not paper",
+      cloud.train(scenes_folder, {output = folder, lambda = 0, weights = "random", autoencoder = model}))
+    local status, output, errors = support.nephos("cloud", "train", scenes_folder, "-o", folder, "--preset", "paper",
+      "--photos", photos, "--weights", "random", "--epochs", 1, "--batch", 5, "--autoencoder-steps", 1, "--quiet")
+    assert.same({0, ""}, {status, output}, errors)
+    assert.matches("^Skipped .*notes.txt", errors)
+    assert.equal(224, assert(cloud.load_model(folder)).architecture.picture)
+  end)
+
   it("scores models, and draws the paper's tables and figures", function()
     local plain, folder = support.folder(), support.folder()
     assert(train(plain, {lambda = 0, photos = false, autoencoder = model, autoencoder_steps = false, epochs = 1}))
     local options = {output = folder, photos = photos, simulated = 1, device = "cpu", quiet = true}
-    local summary = assert(cloud.evaluate({model, data, plain}, options))
+    local finer_data, finer = support.folder(), support.folder()
+    assert(cloud.dataset{output = finer_data, scenes = 5, size = 32, device = "cpu", quiet = true})
+    assert(cloud.train(finer_data, {output = finer, lambda = 0, weights = "random", autoencoder = model, epochs = 1,
+      device = "cpu", quiet = true}))
+    local summary = assert(cloud.evaluate({model, data, plain, finer, finer_data}, options))
 
     local opened, mean, expected = dataset.open(data), 0, 0
     for _, scene in ipairs(opened.training) do mean = mean + scenes.warming(opened.recipe, scene.drawn) / 8 end
@@ -178,10 +194,11 @@ describe("learning from scenes", function()
       assert.truthy(page:find("<h3>Figure " .. figure .. ":"), figure)
     end
     for number = 1, 3 do assert.matches("<h3>Table " .. number .. ":", page) end
+    assert.truthy(page:find("Figure 18: 32³ cells, and 128 latent values", 1, true))
     assert.matches("<td>&lt;b&gt;.png</td>", page, 1, true)
     assert.matches("<td>unmasked.png *</td>", page, 1, true)
     assert.is_nil(page:find('src="[^d]'))
-    assert.equal(1 + 4 * 2, select(2, support.read(folder .. "/scenes.csv"):gsub("\n", "")))
+    assert.equal(1 + 4 * 2 + 3, select(2, support.read(folder .. "/scenes.csv"):gsub("\n", "")))
     support.assert_fails("add --force", cloud.evaluate({model, data}, options))
   end)
 end)

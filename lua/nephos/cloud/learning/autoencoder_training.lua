@@ -4,6 +4,7 @@ local loss = require "nephos.loss"
 local native = require "nephos.native"
 local optim = require "nephos.optim"
 local presets = require "nephos.cloud.learning.presets"
+local progress = require "nephos.progress"
 local random = require "nephos.random"
 local scenes = require "nephos.cloud.learning.scenes"
 local schedule = require "nephos.cloud.learning.schedule"
@@ -39,7 +40,7 @@ return function(folder, recipe, given)
     samples = STEPS_AN_EPOCH * own.batch, batch = own.batch, seed = given.seed, force = given.force,
     quiet = given.quiet,
     settings = {size = recipe.size, scenes_preset = recipe.preset, preset = given.preset, autoencoder_steps = steps}}
-  if run.step < run.planned_steps then run.bar:say("Training the autoencoder") end
+  if run.step < run.planned_steps and not given.quiet then progress.say("Training the autoencoder") end
   for epoch in run:each_epoch() do
     for _, batch in ipairs(epoch.batches) do
       local _ <close> = native.scope()

@@ -56,7 +56,7 @@ end
 ---@param index {recipe: nephos.cloud.Recipe, seed: integer}
 ---@param number integer
 ---@param device string
----@return nephos.cloud.Scene
+---@return nephos.cloud.Scene? scene nil if no draw made a cloud
 local function make_scene(folder, index, number, device)
   local recipe, stream = index.recipe, random.stream(index.seed, "scene", number)
   for attempt = 1, MOST_ATTEMPTS do
@@ -77,7 +77,6 @@ local function make_scene(folder, index, number, device)
         depth = scope:keep((depth / DEPTH_STEP):ceil():clamp(0, 255):to("uint8"))}
     end
   end
-  return failure.raise("no cloud formed in %d draws of scene %d; choose a larger size", MOST_ATTEMPTS, number)
 end
 
 ---@param folder string
@@ -158,6 +157,7 @@ function dataset.grow(folder, given)
     local made = {}
     for number = shard.first, shard.last do
       made[tostring(number)] = make_scene(folder, index, number, given.device)
+        or failure.raise("no cloud formed in %d draws of scene %d; choose a larger size", MOST_ATTEMPTS, number)
       bar:advance()
     end
     SHARD:write(shard_path(folder, shard.first, shard.last), {recipe = index.recipe, seed = index.seed, scenes = made})

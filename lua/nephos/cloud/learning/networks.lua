@@ -67,7 +67,7 @@ local function discriminator(width)
 end
 
 ---@class nephos.cloud.Networks: nephos.Module
----@field F nephos.Module
+---@field F nephos.Backbone
 ---@field P nephos.Sequential gives standardised latent values
 ---@field G nephos.Sequential
 ---@field D nephos.Sequential
