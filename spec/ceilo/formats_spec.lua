@@ -105,6 +105,25 @@ describe("a product", function()
     assert.same({{2, 20}, 15, 1000}, {file.beta:shape(), file.height[1]:item(), file.altitude})
   end)
 
+  it("has a profile of undeclared fill values blank, and one such value kept as noise", function()
+    for _, fill in ipairs{-999, -999.9, -9999, -99999} do
+      local file = assert(read(netcdf({instrument_type = "CL31"}, {time = {{1, 2}, "time", HOURS},
+        range = {{10, 20}, "range", "m"}, rcs_0 = {{{fill, fill}, {fill, 5}}, "time range", "V*m^2"}})))
+      assert.same({{true, true}, {false, false}}, file.beta:isnan():totable())
+    end
+  end)
+
+  it("has its units read as people spell them, and no altitude that is a fill value", function()
+    local function l2(ground)
+      return netcdf({}, {time = {{1}, "time", "hours since 2024-07-01 00:00:00 (UTC)"}, station_altitude = {ground},
+        altitude = {{0.11, 0.14}, "altitude", "km a.s.l."},
+        attenuated_backscatter_0 = {{{2, 2}}, "time altitude", "Mm⁻¹ sr⁻¹"}})
+    end
+    local file = assert(read(l2(100)))
+    close({3600, 10, 2e-6}, {file.time:item() - MIDNIGHT, file.height[1]:item(), file.beta[1][1]:item()}, 1e-6)
+    fails("no station_altitude", read(l2(-999)))
+  end)
+
   it("of Cloudnet keeps masked noise apart from what was not measured", function()
     local function cloudnet(kind, variables)
       variables.time, variables.altitude = {{1}, "time", "decimal hours since midnight"}, {100, "", "m"}

@@ -13,6 +13,10 @@ local MOST_PROFILES, MOST_GATES, LONGEST_TEXT, HIGHEST_KM = 1 << 22, 1 << 16, 10
 -- In m-1 sr-1, a thousand times the densest cloud. Only undeclared fill values are greater.
 local LARGEST_BETA = 1
 
+-- What converters write for a missing profile, often with no attribute to say so.
+local USUAL_FILLS = {-999, -999.9, -999.99, -9999, -9999.9, -99999, -999999}
+local LOWEST_GROUND = -500
+
 ---@param file nephos.NetcdfFile
 ---@param ... string names of global attributes
 ---@return string? text of the first that is there and not blank
@@ -79,7 +83,7 @@ function fields.with_position(header, file, names)
   end
   header.altitude = fields.number(file, up, 9000)
   if header.altitude and file:describe(up).units == "km" then header.altitude = header.altitude * 1000 end
-  if unset and header.altitude == 0 then header.altitude = nil end
+  if unset and header.altitude == 0 or (header.altitude or 0) < LOWEST_GROUND then header.altitude = nil end
   return header
 end
 
@@ -90,7 +94,9 @@ end
 local function unix_seconds(file, values, units)
   if type(units) ~= "string" then failure.raise("its time has no units") end
   if units:find("^days since %-471") then return (values - UNIX_EPOCH_AS_JULIAN_DAY) * 86400 end
-  if not units:lower():find("hours since midnight") then return netcdf.convert_units(values, units, UNIX_SECONDS) end
+  if not units:lower():find("hours since midnight") then
+    return netcdf.convert_units(values, (units:gsub("%(UTC%)", "UTC")), UNIX_SECONDS)
+  end
   local midnight = dates.midnight(fields.text(file, "year"), fields.text(file, "month"), fields.text(file, "day"))
   return values * 3600 + (midnight or failure.raise("its time counts from midnight, and it names no date"))
 end
@@ -126,7 +132,8 @@ end
 local function unit_factor(file, name)
   local units = file:describe(name).units
   if type(units) ~= "string" then failure.raise("%s has no units", name) end
-  return netcdf.convert_units(tensor.tensor(1), (units:gsub("\u{2219}", "*")), "m-1 sr-1"):item()
+  units = units:gsub("\u{2219}", "*"):gsub("\u{207B}\u{B9}", "-1")
+  return netcdf.convert_units(tensor.tensor(1), units, "m-1 sr-1"):item()
 end
 
 ---@param file nephos.NetcdfFile
@@ -136,6 +143,17 @@ local function check_gates(file, name, dim)
   local sizes = file:shape(name)
   local count = sizes[dim or #sizes] or 1
   if count > MOST_GATES then failure.raise("%s claims %d gates, over the limit of %d", name, count, MOST_GATES) end
+end
+
+---@param beta nephos.Tensor
+---@param factor number by which the stored values were multiplied
+---@return nephos.Tensor beta with NaN for the profiles that start and end with one of the usual fill values
+local function without_filled_profiles(beta, factor)
+  if beta:size() == 0 then return beta end
+  local lowest = beta:select(2, 1)
+  local usual = (lowest:unsqueeze(2) / (tensor.tensor(USUAL_FILLS) * factor) - 1):abs():lt(1e-6):any(2)
+  local filled = usual & lowest:eq(beta:select(2, -1))
+  return filled:any():item() and beta:masked_fill(filled:unsqueeze(2), 0 / 0) or beta
 end
 
 ---@param file nephos.NetcdfFile
@@ -148,9 +166,10 @@ function fields.beta(file, name, options)
   local _, dimensions = file:describe(name)
   if #dimensions ~= 2 then failure.raise("%s is not a table of times and heights", name) end
   check_gates(file, name, dimensions[2] == time and 1 or 2)
-  return file:read(name, {dtype = "float32", factor = options.factor or unit_factor(file, name),
-    largest = options.largest or LARGEST_BETA, missing = options.missing,
-    dimensions = dimensions[2] == time and {time, dimensions[1]} or nil})
+  local factor = options.factor or unit_factor(file, name)
+  return without_filled_profiles(file:read(name, {dtype = "float32", factor = factor, missing = options.missing,
+    largest = options.largest or LARGEST_BETA, dimensions = dimensions[2] == time and {time, dimensions[1]} or nil}),
+    factor)
 end
 
 ---@param file nephos.NetcdfFile
@@ -158,8 +177,9 @@ end
 ---@return nephos.Tensor metres
 function fields.metres(file, name)
   check_gates(file, name)
-  if file:describe(name).units then return file:read(name, {units = "m"}) end
-  local values = file:read(name)
+  local values, units = file:read(name), file:describe(name).units
+  -- What follows the unit, as in "m a.s.l.", is for the format to settle.
+  if units then return netcdf.convert_units(values, (tostring(units):gsub(" +%(?[aA].*", "")), "m") end
   if not values:gt(HIGHEST_KM):any():item() then failure.raise("%s has no units, and could be in m or km", name) end
   return values
 end
