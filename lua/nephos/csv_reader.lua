@@ -15,6 +15,10 @@ local NOTHING = {[""] = true, ["-"] = true, ["--"] = true, ["\u{2013}"] = true, 
   ["#n/a"] = true, nan = true, none = true, null = true, unknown = true, ["-9999"] = true, ["-9999.0"] = true,
   ["-999"] = true, ["-999.0"] = true, ["-999.9"] = true}
 
+-- A heading that goes on with one of these, as "Long name" and "Calibration date" do, is about something else.
+local NOT_UNITS = {name = true, date = true, source = true, method = true, note = true, notes = true, comment = true,
+  error = true, uncertainty = true}
+
 ---@class nephos.CsvColumn
 ---@field names string[] what a header may call it, in lower case and with spaces between words
 ---@field optional? boolean
@@ -95,6 +99,7 @@ local function column_of(heading, columns)
   for column, spec in pairs(columns) do
     for _, name in ipairs(spec.names) do
       local starts = words:sub(1, #name) == name and not words:find("^%w", #name + 1)
+        and not NOT_UNITS[bare:sub(#name + 2)]
       if #name > length and starts and (bare == name or not spec.text) then best, length = column, #name end
     end
   end

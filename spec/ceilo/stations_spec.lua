@@ -54,10 +54,25 @@ describe("a table of stations", function()
     ["'../../etc/passwd' is unknown"] = "name,tz\nx,../../etc/passwd", ["may have rounded it"] = "name,cal\nx,0.00",
     ["line 2 has 3 cells"] = "name,lat\nx,47,3", ["save it as CSV"] = "PK\3\4\0",
     ["give it a different station"] = "name,files\nx,a\ny,*", ["a different latitude"] = "name,files,lat\nx,a,1\nx,*,2",
+    ["has a power of ten in its heading"] = "name,files,Calibration (x1e-12)\nx,*,3.2",
+    ["'330' is in minutes"] = "name,files,UTC offset (min)\nx,*,330",
     ["calibration of 3e-12 cannot be right"] = "name,files,calibration\nx,*,3e-12",
   } do
     it("is refused with: " .. cause, function() fails(cause, read(NOON, text)) end)
   end
+
+  it("passes over headings that only start like a column's", function()
+    local file = assert(read(NOON, "name,Long name,File name pattern,lat,lon,Calibration date\nx,Long x,a*,1,2,45000"))
+    assert.same({"x", 2, 1}, {file.station, file.longitude, file.calibration})
+  end)
+
+  it("has its warnings shown under --quiet", function()
+    local folder = products.folder{a = NOON, ["s.csv"] = "name,files\nx,b"}
+    local status, output, errors =
+      support.nephos("ceilo", "inspect", folder, "--stations", folder .. "/s.csv", "--quiet")
+    assert.equal(0, status)
+    assert.matches("^Warning: .*no profile belongs to line 2", output .. (errors or ""))
+  end)
 
   it("never raises, however it is damaged", function()
     local stream, marks, refused = nephos.random.stream(1), '",;\t\n -.:/*%[9N\176', 0
@@ -164,6 +179,44 @@ describe("files that name no station", function()
       ["Y2024/Jul/A_20240701_02 (1).dat"] = log(11, 15)}))
     assert.same({"site-CL31 0 15"}, outline(days_of{["one.dat"] = log(1, 10), ["copy.dat"] = log(1, 10),
       two = log(8, 15)}))
+  end)
+
+  it("are one station however their dates are spelled, and as copies or under hashes", function()
+    for _, form in ipairs{"cl_%dJul2024.dat", "cl_%d.7.2024.dat", "July %d, 2024.dat", "24-07-0%d/a", "07/0%d/a",
+      "2024/070%d/a", "year=2024/month=7/day=%d/a", "July/%d/a", "202407/0%d072024_235959.dat",
+      "0%d.07.2024_12.dat", "2024-07-01/0%d0000/a", "3f%d9c1234567bd0a1.dat"} do
+      local days = days_of{[form:format(1)] = log(1, 5), [form:format(2)] = log(1441, 1445)}
+      assert.equal(days[1].facts.station, days[2].facts.station, form)
+      assert.matches("^site%-", days[1].facts.station)
+    end
+    assert.same({"site-A-CL31 0 5"},
+      outline(days_of{["A4070100.DAT"] = NOON, ["Copy of A4070100.DAT"] = NOON, ["backup/A4070100.DAT"] = NOON}))
+  end)
+
+  it("stay apart by a serial number in their path, which is no date", function()
+    for _, form in ipairs{"J123000%d_20240701.dat", "T292039%d/live_20240701_000020", "10384%d/A4070100.DAT",
+      "cl31_%d_20240701.dat", "01_0%d_20240701.dat", "2024/station=%d/a"} do
+      assert.equal(2, #days_of{[form:format(1)] = log(1, 5), [form:format(2)] = log(11, 15)}, form)
+    end
+  end)
+
+  it("stay apart if they measured at once, whatever their lengths, plain folders, endings and faults", function()
+    local other = {counts = 7}
+    assert.equal(2, #days_of{["20240701_north"] = log(1, 60), ["2024070100_south"] = log(11, 20, other)})
+    assert.equal(2, #days_of{north = log(1, 200), south = log(101, 300, other)})
+    local dead = log(10, 10, {counts = 0})
+    assert.equal(2, #days_of{north = log(1, 9) .. dead, south = log(1, 9, other) .. dead})
+    assert.same({"site-A-data-DAT-CL31 0 8", "site-A-raw-DAT-CL31 0 9"},
+      outline(days_of{["raw/A4070100.DAT"] = log(1, 9), ["data/A4070100.DAT"] = log(1, 8, other)}))
+    assert.equal(2, #days_of{["A4070100.DAT"] = log(1, 9), ["A4070100.txt"] = log(1, 8, other)})
+    assert.same({"site-CL31 0 60"}, outline(days_of{day = log(1, 20) .. log(41, 60), gap = log(21, 40, other)}))
+  end)
+
+  it("are named in a warning if they measured at once, and only dates tell them apart", function()
+    local contents = {["20240701_000000"] = log(1, 9), ["20240701_000020"] = log(1, 9, {counts = 7})}
+    assert.matches("000000 and .*000020 measured different things", select(2, days_of(contents)).warnings[1])
+    contents["20240701_000020"] = log(1, 9)
+    assert.is_nil(select(2, days_of(contents)).warnings)
   end)
 
   it("stay apart by their folder, series, model and unit", function()

@@ -149,6 +149,7 @@ end
 function Archive:summarise(summary)
   local stations, duplicates = self.inputs.stations, identity.likely_duplicates(self.entries)
   local warnings, warned, total, overlapping = stations and stations:warnings() or {}, {}, 0, 0
+  for _, warning in ipairs(identity.unparted_rivals(self.entries)) do warnings[#warnings + 1] = warning end
   for _, count in pairs(self.dropped) do total = total + count end
   for _, plan in ipairs(self.planned) do
     local warning = not warned[plan.station] and warning_about(plan)

@@ -29,6 +29,12 @@ function dates.month(word)
   return nil
 end
 
+---@param word string
+---@return boolean
+function dates.is_whole_month_name(word)
+  return MONTHS[dates.month(word)] == word:lower()
+end
+
 ---@param text string
 ---@return integer? time the last that the text gives to the second, as 20150819125532 or 2015-08-19T12:55:32 does
 function dates.time_in(text)

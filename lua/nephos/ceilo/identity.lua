@@ -1,5 +1,6 @@
 -- Settles which of an archive's files are of one station, where a single file cannot tell.
 local check = require "nephos.check"
+local encoding = require "nephos.encoding"
 local naming = require "nephos.ceilo.naming"
 local native = require "nephos.native"
 local readers = require "nephos.ceilo.readers"
@@ -9,8 +10,12 @@ local identity = {}
 -- In degrees of latitude: about 100 m, which covers positions that were rounded to three decimals.
 local SAME_PLACE = 0.001
 
--- Two files are rivals if they share this much of the longer one's span.
-local RIVAL_OVERLAP = 0.75
+-- Two files are rivals if they measure at once for this share of the shorter one, or for more minutes than a clock that
+-- is put back repeats.
+local RIVAL_SHARE, RIVAL_MINUTES = 0.75, 90
+
+-- Each pair is read to be compared, and an archive that was copied has a pair for every file.
+local MOST_PAIRS_FOR_A_WARNING = 5
 
 ---@param entries nephos.ArchiveEntry[]
 ---@param key_of fun(entry: nephos.ArchiveEntry): string?
@@ -27,39 +32,61 @@ local function grouped(entries, key_of)
   return groups
 end
 
----@param paths string[] two
----@return boolean whether they have a profile in common, as two records of one instrument do
-local function share_a_profile(paths)
-  local seen = {}
-  for _, path in ipairs(paths) do
+---@param one nephos.ArchiveEntry
+---@param other nephos.ArchiveEntry
+---@return boolean whether they measure at once with no profile in common, as two records of one instrument would have
+local function are_rivals(one, other)
+  local seen, minutes, counts, shared = {}, {}, {}, 0
+  for number, entry in ipairs{one, other} do
     local _ <close> = native.scope()
-    local file = readers.read(path)
-    if not file then return true end
-    local width = math.min(#file.height, 32)
-    for lowest in native.to_bytes(file.beta:slice(2, 1, width)):gmatch(("...."):rep(width)) do
-      if (seen[lowest] or path) ~= path then return true end
-      seen[lowest] = path
+    local file = readers.read(entry.path)
+    if not file then return false end
+    local lowest = file.beta:slice(2, 1, math.min(#file.height, 32))
+    -- Any two instruments that are out of order have a profile of zeros or of blanks in common.
+    local telling = lowest[lowest:abs():gt(0):any(2)]
+    for profile in native.to_bytes(telling):gmatch(("...."):rep(lowest:size(2))) do
+      if (seen[profile] or number) ~= number then return false end
+      seen[profile] = number
     end
+    local stops, count = file.stop:totable(), 0
+    for i, start in ipairs(file.start:totable()) do
+      for minute = start // 60, math.ceil(stops[i] / 60) - 1 do
+        if minutes[minute] ~= number then count, shared = count + 1, shared + (minutes[minute] and 1 or 0) end
+        minutes[minute] = number
+      end
+    end
+    counts[number] = count
   end
-  return false
+  return shared > math.min(RIVAL_SHARE * math.min(counts[1], counts[2]), RIVAL_MINUTES)
 end
 
 ---@param series nephos.ArchiveEntry[] in order of time
----@return boolean whether files with different folders or stems measured different things at one time
-local function has_rivals(series)
-  local tried = {}
-  local function place(entry) return entry.origin.folders .. "/" .. entry.origin.stem end
+---@param place fun(entry: nephos.ArchiveEntry): string files of one place are not compared, and two places only once
+---@param most_pairs? integer
+---@return nephos.ArchiveEntry[]? rivals two files that measured different things at one time
+local function find_rivals(series, place, most_pairs)
+  local tried, left = {}, most_pairs or math.huge
   for i, one in ipairs(series) do
-    for _, other in ipairs{table.unpack(series, i + 1, i + 3)} do
-      local pair, longer = place(one) .. place(other), math.max(one.last - one.first, other.last - other.first)
-      if place(one) ~= place(other) and one.format == other.format and not tried[pair]
-        and math.min(one.last, other.last) - other.first > RIVAL_OVERLAP * longer then
-        if not share_a_profile{one.path, other.path} then return true end
-        tried[pair] = true
+    for _, other in ipairs{table.unpack(series, i + 1, math.min(i + 3, #series))} do
+      local pair, shorter = place(one) .. place(other), math.min(one.last - one.first, other.last - other.first)
+      if left > 0 and place(one) ~= place(other) and one.format == other.format and not tried[pair]
+        and math.min(one.last, other.last) - other.first > math.min(RIVAL_SHARE * shorter, 60 * RIVAL_MINUTES) then
+        if are_rivals(one, other) then return {one, other} end
+        tried[pair], left = true, left - 1
       end
     end
   end
-  return false
+  return nil
+end
+
+---@param series nephos.ArchiveEntry[] in order of time
+---@return integer detail in which names are needed to part the rivals
+local function needed_detail(series)
+  local function stem(entry) return entry.origin.folders .. "/" .. entry.origin.stem end
+  for _, alike in pairs(grouped(series, stem)) do
+    if find_rivals(alike, function(entry) return entry.origin.shelf .. "/" end) then return naming.SHELF end
+  end
+  return find_rivals(series, stem) and naming.STEM or naming.SERIES
 end
 
 ---Names without a date follow no logger's rule, so they say little about which files belong together.
@@ -94,8 +121,8 @@ local function tell_unnamed_apart(entries)
       distinct = distinct or exhausted
     end
     for _, series in pairs(places) do
-      local by_stem = is_collection(series) or has_rivals(series)
-      for _, entry in ipairs(series) do entry.station = naming.station(entry.origin, depth, by_stem) end
+      local detail = math.max(needed_detail(series), is_collection(series) and naming.STEM or naming.SERIES)
+      for _, entry in ipairs(series) do entry.station = naming.station(entry.origin, depth, detail) end
     end
   end
 end
@@ -106,8 +133,9 @@ local function tell_listed_apart(entries)
   for _, namesakes in pairs(grouped(entries, function(entry)
     return entry.origin and entry.listed and entry.station or nil
   end)) do
-    for _, entry in ipairs(has_rivals(namesakes) and namesakes or {}) do
-      entry.instrument = naming.station(entry.origin, 2, true)
+    local detail = needed_detail(namesakes)
+    for _, entry in ipairs(detail > naming.SERIES and namesakes or {}) do
+      entry.instrument = naming.station(entry.origin, 2, detail)
     end
   end
 end
@@ -160,6 +188,21 @@ function identity.settle(entries)
   tell_unnamed_apart(entries)
   tell_listed_apart(entries)
   join_products(entries)
+end
+
+---@param entries nephos.ArchiveEntry[] settled, in order of time
+---@return string[] warnings about rivals whose paths differ only in what could be dates, so that they are merged
+function identity.unparted_rivals(entries)
+  local warnings, groups = {}, grouped(entries, function(entry)
+    return entry.origin and entry.station .. "/" .. entry.instrument
+  end)
+  for _, key in ipairs(check.sorted_keys(groups)) do
+    local rivals = find_rivals(groups[key], function(entry) return entry.path end, MOST_PAIRS_FOR_A_WARNING)
+    warnings[#warnings + 1] = rivals and ("%s and %s measured different things at one time, and are both taken for %s; "
+      .. "if they are of two instruments, name each with --stations"):format(encoding.to_utf8(rivals[1].path),
+      encoding.to_utf8(rivals[2].path), rivals[1].station)
+  end
+  return warnings
 end
 
 ---@param entries nephos.ArchiveEntry[]

@@ -13,7 +13,8 @@ local COLUMNS = {
     "serial number"),
   name = text("name", "station name", "site", "site name", "new name"),
   files = text("files", "file", "filename", "file name", "filenames", "file names", "pattern", "file pattern",
-    "files pattern", "glob", "match", "path", "paths", "folder", "directory", "dir"),
+    "files pattern", "file name pattern", "filename pattern", "glob", "match", "path", "paths", "folder", "directory",
+    "dir"),
   latitude = number("latitude", "lat", "station latitude"),
   longitude = number("longitude", "lon", "long", "lng", "station longitude"),
   altitude = {names = {"altitude", "alt", "elevation", "elev", "height", "station altitude"}, optional = true},
@@ -131,6 +132,10 @@ local function station_row(sheet, row, order)
   if result.calibration and result.calibration <= 0 then
     refuse(row, "calibration", "is not positive; a spreadsheet may have rounded it, so format the column as scientific")
   end
+  if result.calibration and (sheet.units.calibration:find("e%d") or sheet.units.calibration:find("10%d")) then
+    refuse(row, "calibration", "has a power of ten in its heading; write it in the cell, as in 3.2e-12")
+  end
+  if cells.zone and sheet.units.zone:find("^min") then refuse(row, "zone", "is in minutes; write it as UTC+5:30") end
   if cells.zone and not result.zone then
     refuse(row, "zone", "is unknown or ambiguous; write UTC+1 for a fixed clock, "
       .. "or Europe/Berlin for one with summer time")

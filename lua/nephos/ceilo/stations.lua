@@ -70,8 +70,7 @@ local function own_names(header)
   local names = {header.station}
   names[#names + 1] = header.serial
   for depth = 1, header.origin and naming.deepest(header.origin) or 0 do
-    table.insert(names, naming.station(header.origin, depth))
-    table.insert(names, naming.station(header.origin, depth, true))
+    for detail = naming.SERIES, naming.SHELF do table.insert(names, naming.station(header.origin, depth, detail)) end
   end
   return names
 end

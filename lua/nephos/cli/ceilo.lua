@@ -1,6 +1,7 @@
 local command = require "nephos.cli.command"
 local describe = require "nephos.ceilo.summary_text"
 local options = require "nephos.ceilo.options"
+local progress = require "nephos.progress"
 
 local INPUTS = {name = "INPUT", many = true, help = "Instrument files, or folders to search."}
 local INPUTS_OR_SLICES =
@@ -45,7 +46,12 @@ return function(parser)
       local values = {}
       for i, argument in ipairs(spec.arguments) do values[i] = parsed[argument.name] end
       values[#values + 1] = given
-      return require("nephos.ceilo")[spec.name](table.unpack(values))
+      local summary, message = require("nephos.ceilo")[spec.name](table.unpack(values))
+      -- Warnings are part of the summary, which --quiet hides.
+      for _, warning in ipairs(given.quiet and summary and summary.warnings or {}) do
+        progress.say("Warning: " .. warning:gsub("%c", " "))
+      end
+      return summary, message
     end
     command.add(group, spec --[[@as nephos.CommandSpec]])
   end

@@ -73,8 +73,6 @@ local function completed_header(reader, source, path)
   header.calibration_from, header.stamp_at = header.calibration_from or "default", header.stamp_at or 1
   header.usual_seconds = intervals.believable(header.usual_seconds) or reader.usual_seconds
   for reason in pairs(header.dropped) do count_dropped(header.dropped, reason, 0) end
-  header.origin = not header.station and naming.origin(path, header) or nil
-  header.station = header.station or naming.station(header.origin)
 
   local believable, usable = header.time:ge(EARLIEST) & header.time:lt(LATEST), header.usable
   count_dropped(header.dropped, "invalid time", (usable and usable & ~believable or ~believable):sum():item())
@@ -83,6 +81,8 @@ local function completed_header(reader, source, path)
     local reasons = readers.describe_dropped(header.dropped)
     failure.raise("it has no whole profile with a valid time%s", reasons ~= "" and " (" .. reasons .. ")" or "")
   end
+  header.origin = not header.station and naming.origin(path, header) or nil
+  header.station = header.station or naming.station(header.origin)
   return header
 end
 
