@@ -15,8 +15,8 @@ local function describe_training(summary)
     ("Trained %s with lambda %g on %d scenes and %d photographs: %d steps of %d, on the device %s"):format(
       summary.preset, summary.lambda, summary.scenes, summary.photographs, summary.steps, summary.batch,
       summary.device),
-    ("The autoencoder's RMS error is %.3f K, with %d latent values"):format(math.sqrt(summary.autoencoder_loss),
-      summary.latent_size),
+    ("The autoencoder has %d latent values, and ended its training with an RMS error of %.3f K"):format(
+      summary.latent_size, math.sqrt(summary.autoencoder_loss)),
     ("P's final loss is %.3f, where predicting the mean gives 1"):format(summary.loss),
     "Model: " .. summary.model,
   }
