@@ -21,6 +21,9 @@ typedef uint16_t bfloat16;
 INLINE int64_t ceil_div(int64_t a, int64_t b) {
   return (a + b - 1) / b;
 }
+INLINE int64_t round_up_to(int64_t count, int64_t unit) {
+  return ceil_div(count, unit) * unit;
+}
 INLINE int64_t clamp_index(int64_t value, int64_t low, int64_t high) {
   return MIN(MAX(value, low), high);
 }

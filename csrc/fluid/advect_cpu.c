@@ -1,6 +1,6 @@
 // Fields are first copied into blocks with a halo, so that a register of cells finds its surroundings by plain loads
 // and selects. Only where its paths end more than a cell from a common shift does it gather.
-#include "fluid/lanes_cpu.h"
+#include "core/lanes_cpu.h"
 
 #include "fluid/advect_point.h"
 

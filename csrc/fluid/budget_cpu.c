@@ -1,5 +1,5 @@
+#include "core/lanes_cpu.h"
 #include "fluid/budget.h"
-#include "fluid/lanes_cpu.h"
 
 // Adds each cell's change to its column's in `changes`.
 INLINE void absorb_run(float *row, int64_t begin, int64_t end, float ambient, const float *shares, float least_share,

@@ -44,7 +44,3 @@ INLINE int64_t wrap_index(int64_t index, int64_t size) {
   const int64_t rest = index % size;
   return rest < 0 ? rest + size : rest;
 }
-
-INLINE int64_t round_up_to(int64_t count, int64_t unit) {
-  return ceil_div(count, unit) * unit;
-}

@@ -1,7 +1,7 @@
 // A strip of real columns is taken as half as many complex ones, one to a lane, so Stockham's FFT needs no shuffles.
 #include "fluid/hartley_cpu.h"
 
-#include "fluid/lanes_cpu.h"
+#include "core/lanes_cpu.h"
 
 typedef struct {
   Real re, im;

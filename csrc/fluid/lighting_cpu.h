@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fluid/lanes_cpu.h"
+#include "core/lanes_cpu.h"
 #include "fluid/lighting.h"
 
 #define light_cloud FOR_ISA(light_cloud)

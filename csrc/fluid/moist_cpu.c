@@ -1,4 +1,4 @@
-#include "fluid/lanes_cpu.h"
+#include "core/lanes_cpu.h"
 #include "fluid/moist.h"
 
 enum { RUN = 2 * LANES };

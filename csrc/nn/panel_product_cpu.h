@@ -2,7 +2,7 @@
 // A library's product would spend as long on packing operands of this size as on multiplying them.
 #pragma once
 
-#include "fluid/lanes_cpu.h"
+#include "core/lanes_cpu.h"
 #include "nn/inverted.h"
 
 #define panel_widen FOR_ISA(panel_widen)

@@ -55,7 +55,7 @@ local function run_with_frames(sim, folder, given, seen)
     watch:after_step()
     bar:advance()
   end)
-  return frames, watch:outcome()
+  return frames, watch:outcome(not given.method and not given.controls)
 end
 
 ---Leaves only the page to be written.

@@ -99,13 +99,14 @@ end
 ---@field top? number
 ---@field warnings string[]
 
+---@param resizable boolean whether the user chooses the cells' size
 ---@return nephos.cloud.Outcome
-function Watch:outcome()
+function Watch:outcome(resizable)
   local base, top = look(self)
   local cell_size, warnings = self.sim.grid.cell_size, {not base and why_no_cloud(self) or nil}
   if self.edge then
-    table.insert(warnings,
-      ("The cloud reached the grid's %s, where it is absorbed. A larger cell size gives it room."):format(self.edge))
+    table.insert(warnings, ("The cloud reached the grid's %s, where it is absorbed.%s"):format(self.edge,
+      resizable and " A larger cell size gives it room." or ""))
   end
   return {base = base and (base - 1) * cell_size, top = top and top * cell_size, warnings = warnings}
 end

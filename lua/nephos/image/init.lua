@@ -41,7 +41,8 @@ end
 function image.encode(pixels)
   local _ <close> = native.scope()
   pixels = with_channels(pixels)
-  if pixels:is_float() or pixels:dtype() == "bool" then pixels = (pixels:to("float32") * 255 + 0.5):to("uint8") end
+  if pixels:dtype() == "bool" then pixels = pixels:to("uint8") * 255 end
+  if pixels:is_float() then pixels = (pixels:to("float32") * 255 + 0.5):to("uint8") end
   return native.to_bytes(native.encode_png(pixels))
 end
 
