@@ -10,10 +10,11 @@ local silhouette = require "nephos.cloud.fit.silhouette"
 local tensor = require "nephos.tensor"
 
 -- Trials in a round. Each round ends with a step, which is at most STRIDE times as long as a trial's departure.
-local ROUND, FIRST_STRIDE, STRIDE = 12, 1.2, 0.5
+local ROUND, STRIDE = 12, 0.6
 
--- The spread of a round's weights: at first, in the end, and how fast it goes from one to the other.
-local FIRST_SPREAD, LAST_SPREAD, NARROWING = 0.14, 0.016, 0.88
+-- The spread of a round's weights: at most, in the end, and how fast it narrows. A good start, which misses less than
+-- POOR_START of the IoU, is searched more closely.
+local WIDEST_SPREAD, LAST_SPREAD, NARROWING, POOR_START = 0.14, 0.016, 0.88, 0.2
 
 -- How much less each earlier round's trials count, and its check; and how many rounds are kept.
 local FORGETTING, FORGETTING_CHECKS, REMEMBERED = 0.87, 0.93, 24
@@ -73,6 +74,7 @@ end
 ---@class nephos.cloud.Search: nephos.cloud.SearchTask
 ---@field package misfit nephos.cloud.Misfit
 ---@field package placement nephos.cloud.Placement
+---@field package first_miss number what the start's IoU lacks of 1
 ---@field package centre nephos.Tensor the weights around which trials are drawn
 ---@field package trials nephos.cloud.Trial[]
 ---@field package checks nephos.cloud.Trial[] those that were also run at twice the size
@@ -115,18 +117,27 @@ function Search:closest()
 end
 
 ---@param round integer
----@param spread number
+---@return number
+function Search:spread(round)
+  local width = math.min(self.first_miss / POOR_START, 1) * NARROWING ^ (round - 1)
+  return LAST_SPREAD + (WIDEST_SPREAD - LAST_SPREAD) * width
+end
+
+---@param round integer
 ---@return nephos.cloud.Trial? closest nil if the search must end
-function Search:try_around_centre(round, spread)
+function Search:try_around_centre(round)
   local closest
   for place = 1, ROUND do
     local _ <close> = native.scope()
     local noise = random.stream(self.seed, "trial", round, place):randn{#self.centre}:to("float64")
-    local weights = native.unscope(self.centre + noise * (place == 1 and 0 or spread))
+    local weights = native.unscope(self.centre + noise * (place == 1 and 0 or self:spread(round)))
     local depth = self.simulate(self.stage:options(weights))
     if not depth then return nil end
     table.insert(self.trials, {weights = weights, depth = native.unscope(depth), round = round})
-    if #self.trials == 1 then self:score(self.trials[1]) end
+    if #self.trials == 1 then
+      local first = self:score(self.trials[1]).match --[[@as nephos.cloud.Match]]
+      self.placement, self.first_miss = first.placement, 1 - first.iou
+    end
     if place == ROUND then closest = self:score(self:closest(), self.placement) end
     self.report(self.best)
   end
@@ -152,9 +163,9 @@ function Search:check_finer(trial)
 end
 
 ---@param round integer
----@param spread number
-function Search:move_centre(round, spread)
+function Search:move_centre(round)
   local _ <close> = native.scope()
+  local spread = self:spread(round)
   forget_old(self.trials, round)
   forget_old(self.checks, round)
   local function response_of(trials, residuals, forgetting)
@@ -167,14 +178,14 @@ function Search:move_centre(round, spread)
   local residuals = self.misfit:residuals(stacked(self.trials, "depth"), self.placement)
   local response = response_of(self.trials, residuals, FORGETTING)
   local departures = stacked(self.trials, "weights", #self.trials - ROUND + 1) - self.centre
-  local here, stride = (residuals:slice(1, -ROUND) - departures:matmul(response)):mean(1), FIRST_STRIDE
+  local here = (residuals:slice(1, -ROUND) - departures:matmul(response)):mean(1)
   if self.checks[1] then
     local finer_response = response + response_of(self.checks, stacked(self.checks, "bias"), FORGETTING_CHECKS)
     local own, finer = math.sqrt(1 - self:finer_share()), math.sqrt(self:finer_share())
     response = tensor.cat({response * own, finer_response * finer}, 2)
-    here, stride = tensor.cat({here * own, (here + self.bias) * finer}, 1), STRIDE
+    here = tensor.cat({here * own, (here + self.bias) * finer}, 1)
   end
-  self.centre = native.unscope(regression.step(response, here, self.centre, stride * spread * math.sqrt(#self.centre)))
+  self.centre = native.unscope(regression.step(response, here, self.centre, STRIDE * spread * math.sqrt(#self.centre)))
 end
 
 ---Runs the prediction as it is, and moves the search's start to it.
@@ -194,15 +205,12 @@ end
 return function(task)
   local search = setmetatable(task, Search) --[[@as nephos.cloud.Search]]
   search.misfit, search.trials, search.checks, search.bias, search.loss = Misfit.new(task.mask), {}, {}, 0, 0
-  search.placement = silhouette.refined(task.stage.silhouette.placement, task.stage.size / silhouette.SIDE)
   search.centre = tensor.zeros({task.stage.dimensions}, {dtype = "float64"})
   if task.predicted and not search:start_from_prediction() then return end
   for round = 1, math.maxinteger do
-    local spread = LAST_SPREAD + (FIRST_SPREAD - LAST_SPREAD) * NARROWING ^ (round - 1)
-    local closest = search:try_around_centre(round, spread)
+    local closest = search:try_around_centre(round)
     if not closest or round >= FIRST_CHECK and not search:check_finer(closest) then return end
-    -- Early clouds are far from the mask, and the frame should not follow them.
-    if round > 2 then search.placement = closest.match.placement end
-    search:move_centre(round, spread)
+    search.placement = closest.match.placement
+    search:move_centre(round)
   end
 end
