@@ -1,5 +1,6 @@
 -- The options of the ceilometer steps, described once for both Lua calls and the command.
 local check = require "nephos.check"
+local resolve_options = require "nephos.resolve_options"
 
 local options = {}
 
@@ -94,17 +95,7 @@ options.of = {
 ---@param given? nephos.CeiloOptions
 ---@return table
 function options.resolve(step, given)
-  local defaults = step == "inspect" and {} or {output = false}
-  for _, name in ipairs(options.of[step]) do defaults[name] = options.specs[name].default or false end
-  local resolved = check.options(given, defaults)
-  for name, value in pairs(resolved) do
-    local spec = options.specs[name]
-    if value and spec and spec.check then spec.check(value, name) end
-    if value and spec and spec.kind == "integer" then resolved[name] = math.tointeger(value) end
-  end
-  if resolved.output or step ~= "report" and step ~= "inspect" then check.text(resolved.output or nil, "output") end
-  if resolved.device then resolved.device = require("nephos.native").find_device(resolved.device) end
-  return resolved
+  return resolve_options(given, options.of[step], options.specs, ({inspect = "none", report = "optional"})[step])
 end
 
 ---@param inputs any

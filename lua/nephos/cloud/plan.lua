@@ -84,7 +84,8 @@ return function(given)
     local stray = first_given(given, {"seed", table.unpack(GAUSSIAN_OPTIONS)})
     if stray then failure.raise("%s gives the heating; leave out %s", given.controls, stray) end
     local saved, message, notes = controls_file.read(given.controls)
-    if not (saved and notes) then return failure.raise("%s", message) end
+    saved = failure.unwrap(saved, message)
+    ---@cast notes -nil
     if saved.size then
       return replay(given, saved, run, {saved = notes.experiment, given = digest}), digest, notes.light
     end
