@@ -11,7 +11,7 @@ local figure = {}
 figure.STYLE = [[
 h2 { border-top: 1px solid #ccd; padding-top: 14px; font-size: 21px; } h3 { font-size: 16px; margin: 22px 0 2px; }
 section p { max-width: 60em; } table { margin: 8px 0; font-size: 14px; font-variant-numeric: tabular-nums; }
-th { border-bottom: 1px solid #ccd; vertical-align: bottom; } th, td { overflow-wrap: normal; }
+th { border-bottom: 1px solid #ccd; vertical-align: bottom; overflow-wrap: normal; } td { white-space: nowrap; }
 section { overflow-x: auto; } .row { display: flex; flex-wrap: wrap; gap: 8px; margin: 8px 0; }
 figure { margin: 0; width: 186px; } figure.chart { width: 384px; max-width: 100%; }
 figure img { width: 100%; display: block; border-radius: 3px; } figure.map img { image-rendering: pixelated; }
