@@ -2,7 +2,8 @@ local lfs = require "lfs"
 local support = require "spec.support"
 
 describe("the Lua examples run in", function()
-  for _, page in ipairs{"README.md", "docs/ceilometer.md", "docs/experiments.md", "docs/gpu.md", "docs/module.md"} do
+  for _, page in ipairs{"README.md", "docs/ceilometer.md", "docs/cloud-learning.md", "docs/experiments.md",
+    "docs/gpu.md", "docs/module.md"} do
     it(page, function()
       local home, text, count = lfs.currentdir(), support.read(page), 0
       finally(function() lfs.chdir(home) end)

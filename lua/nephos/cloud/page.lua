@@ -81,6 +81,12 @@ function page.heating_map(sim, time)
     math.ceil(sim.grid.size[1] * scale)))
 end
 
+---@param shares nephos.Tensor height x width, from 0 to 1
+---@return nephos.Tensor picture from black through red and yellow to white
+function page.glow(shares)
+  return (shares:unsqueeze(3) * 3 - tensor.tensor{0, 1, 2}):clamp(0, 1)
+end
+
 ---@class nephos.cloud.PageFrame
 ---@field path string of its picture, from the page
 ---@field time number
@@ -122,9 +128,8 @@ function page.parts(summary, formation)
   for _, frame in ipairs(formation.frames) do warmest = math.max(warmest, frame.heating:max():item()) end
   for i, frame in ipairs(formation.frames) do
     local _ <close> = native.scope()
-    local glow = (frame.heating:unsqueeze(3) * (3 / warmest) - tensor.tensor{0, 1, 2}):clamp(0, 1)
     items[i] = html.fill('<i data-cloud="${path}" data-time="${time}" data-heating="${heating}"></i>\n',
-      {path = frame.path, time = ("%.0f"):format(frame.time), heating = html.picture(glow)})
+      {path = frame.path, time = ("%.0f"):format(frame.time), heating = html.picture(page.glow(frame.heating / warmest))})
   end
   for i, warning in ipairs(summary.warnings) do
     warnings[i] = html.fill('<p class="warning">${text}</p>', {text = warning})

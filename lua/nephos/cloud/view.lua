@@ -125,4 +125,18 @@ function view.geometry(settings, grid)
     to_sun = direction(settings.sun_azimuth, settings.sun_elevation)}
 end
 
+---@param grid nephos.cloud.Grid
+---@param placement nephos.cloud.Placement
+---@param height integer pixels
+---@param width integer
+---@return nephos.cloud.ViewOptions camera whose picture is a photograph's frame
+function view.framing(grid, placement, height, width)
+  local function limited(value, name) return math.min(math.max(value, RANGES[name][1]), RANGES[name][2]) end
+  local half_height = placement.width * height / width / 2
+  local whole = view.geometry(view.settings{width = width, height = height, zoom = 1}, grid).half_height
+  return {width = width, height = height, zoom = limited(whole / (half_height * grid.cell_size), "zoom"),
+    target = {limited((placement.left + placement.width / 2) / grid.size[1], "target"), 0.5,
+      limited(1 - (placement.top + half_height) / grid.size[3], "target")}}
+end
+
 return view

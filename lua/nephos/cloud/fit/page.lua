@@ -47,21 +47,6 @@ local function outlined(pixels, mask)
   return tensor.where(edge:unsqueeze(3), tensor.tensor{1, 0.1, 0.1}, pixels)
 end
 
----@param sim nephos.cloud.Simulation
----@param placement nephos.cloud.Placement
----@param height integer
----@param width integer
----@return nephos.cloud.ViewOptions camera whose picture is the photograph's frame
-local function framing(sim, placement, height, width)
-  local size, aspect = sim.grid.size, height / width
-  local camera = {width = width, height = height, zoom = 1, target = {(placement.left + placement.width / 2) / size[1],
-    0.5, 1 - (placement.top + placement.width * aspect / 2) / size[3]}}
-  local whole = view.geometry(view.settings{width = width, height = height, zoom = 1}, sim.grid).half_height
-  camera.zoom = math.max(whole / (placement.width * aspect / 2 * sim.grid.cell_size), 0.01)
-  for axis, share in ipairs(camera.target) do camera.target[axis] = math.min(math.max(share, -10), 10) end
-  return camera
-end
-
 ---@param summary table
 ---@return nephos.Markup
 local function scores_of(summary)
@@ -97,7 +82,7 @@ return function(summary, formation, sim, shown)
   parts.photograph = html.picture(outlined(shown.pixels, shown.mask))
   parts.outlines = html.picture(image.to_float(tensor.stack({shown.mask * 0.8 + 0.2 * both,
     both * 0.65 + found * 0.35, found:to("float32")}, 3)) * 0.85 + 0.1)
-  parts.result = picture(framing(sim, summary.placement, height, width))
+  parts.result = picture(view.framing(sim.grid, summary.placement, height, width))
   parts.side = picture(view.over({azimuth = 90}, OTHER_VIEW))
   parts.above = picture(view.over({elevation = 90}, OTHER_VIEW))
   return html.page(parts.title, STYLE, html.fill(BODY, parts))

@@ -2,9 +2,9 @@
 local html = require "nephos.html"
 local image = require "nephos.image"
 local native = require "nephos.native"
+local page = require "nephos.cloud.page"
 local plot = require "nephos.plot"
 local scenes = require "nephos.cloud.learning.scenes"
-local tensor = require "nephos.tensor"
 
 local figure = {}
 
@@ -60,8 +60,7 @@ end
 ---@param caption string
 ---@return nephos.Markup
 function figure.map(values, highest, caption)
-  local glow = values:flip(1):unsqueeze(3) * (3 / math.max(highest, 1e-6)) - tensor.tensor{0, 1, 2}
-  return framed("map", glow:clamp(0, 1), caption, caption)
+  return framed("map", page.glow(values:flip(1) / math.max(highest, 1e-6)), caption, caption)
 end
 
 ---@param chart nephos.Chart

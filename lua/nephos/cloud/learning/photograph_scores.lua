@@ -1,4 +1,5 @@
 -- Scores predicted clouds against photographs. Position and scale are free, and only the frame counts.
+local Grid = require "nephos.cloud.grid"
 local native = require "nephos.native"
 local outline = require "nephos.cloud.outline"
 local progress = require "nephos.progress"
@@ -13,13 +14,10 @@ local photograph_scores = {}
 ---@param placement nephos.cloud.Placement
 ---@return nephos.Tensor picture framed and lit as the photograph is
 local function as_photographed(recipe, cloud, photograph, placement)
-  local aspect, size = photograph.pixels:size(1) / photograph.pixels:size(2), recipe.size
-  local function share(cells) return math.min(math.max(cells / size, -9), 10) end
-  return scenes.picture(recipe, cloud, view.over({width = math.ceil(recipe.picture / math.max(aspect, 1)),
-    height = math.ceil(recipe.picture * math.min(aspect, 1)),
-    zoom = math.min(math.max(size / (placement.width * math.min(aspect, 1)), 0.01), 100),
-    target = {share(placement.left + placement.width / 2), 0.5,
-      1 - share(placement.top + placement.width * aspect / 2)}}, photograph.light))
+  local aspect = photograph.pixels:size(1) / photograph.pixels:size(2)
+  local camera = view.framing(Grid.new(recipe.size), placement, math.ceil(recipe.picture * math.min(aspect, 1)),
+    math.ceil(recipe.picture / math.max(aspect, 1)))
+  return scenes.picture(recipe, cloud, view.over(camera, photograph.light))
 end
 
 ---@class nephos.cloud.PhotographScore
