@@ -129,7 +129,8 @@ function page.parts(summary, formation)
   for i, frame in ipairs(formation.frames) do
     local _ <close> = native.scope()
     items[i] = html.fill('<i data-cloud="${path}" data-time="${time}" data-heating="${heating}"></i>\n',
-      {path = frame.path, time = ("%.0f"):format(frame.time), heating = html.picture(page.glow(frame.heating / warmest))})
+      {path = frame.path, time = ("%.0f"):format(frame.time),
+        heating = html.picture(page.glow(frame.heating / warmest))})
   end
   for i, warning in ipairs(summary.warnings) do
     warnings[i] = html.fill('<p class="warning">${text}</p>', {text = warning})
