@@ -145,6 +145,27 @@ describe("the search for a heating", function()
     end
   end)
 
+  it("does not settle for a part of a cloud that is much too wide", function()
+    local tower = hump(40, 16, 52) | hump(60, 18, 24)
+    local stage, asked = Stage.new(tower, 32, 0), 0
+    local wide = nephos.zeros{stage.silhouette.size[3] // 2, 32}
+    wide:slice(1, -12, -7):slice(2, 3, 30):set(9)
+    local misfit = require "nephos.cloud.fit.misfit"
+    local residuals, widths = misfit.residuals, {}
+    finally(function() misfit.residuals = residuals end)
+    function misfit.residuals(self, depths, placement)
+      table.insert(widths, placement.width)
+      return residuals(self, depths, placement)
+    end
+    require "nephos.cloud.fit.search"{stage = stage, mask = tower, seed = 0, report = function() end,
+      simulate = function()
+        asked = asked + 1
+        return asked <= 25 and wide:clone() or nil
+      end}
+    assert.is_true(outline.match(wide, tower).placement.width < 0.4 * stage.silhouette.placement.width)
+    assert.is_true(math.min(table.unpack(widths)) >= 0.4 * stage.silhouette.placement.width)
+  end)
+
   it("steps to the least squares solution of a linear problem", function()
     local stream, double = nephos.random.stream(1), {dtype = "float64"}
     local modes = Stage.new(MASK, 16, 0).modes

@@ -23,6 +23,9 @@ local FORGETTING, FORGETTING_CHECKS, REMEMBERED = 0.87, 0.93, 24
 -- that grid's own errors.
 local FIRST_CHECK = 6
 
+-- The least share of its planned width that the frame may shrink to, while the IoU is short of a good one.
+local NARROWEST_FRAME, GOOD_MATCH = 0.8, 0.89
+
 -- The IoU that the finer grid may lose before that counts against a heating.
 local TOLERATED_LOSS = 0.04
 
@@ -116,6 +119,21 @@ function Search:closest()
   return self.trials[first - 1 + ((residuals + self.bias * self:finer_share()) ^ 2):sum(2):argmin():item()]
 end
 
+---@return nephos.cloud.Placement
+function Search:planned_placement()
+  return silhouette.refined(self.stage.silhouette.placement, self.stage.size / silhouette.SIDE)
+end
+
+---Moves the frame to where an outline matches, unless a poor match closes in on a part of the cloud, and so traps it.
+---@param match nephos.cloud.Match
+---@return boolean followed
+function Search:follow(match)
+  local closes_in = match.placement.width < NARROWEST_FRAME * self:planned_placement().width
+  if closes_in and match.iou < GOOD_MATCH then return false end
+  self.placement = match.placement
+  return true
+end
+
 ---@param round integer
 ---@return number
 function Search:spread(round)
@@ -136,7 +154,7 @@ function Search:try_around_centre(round)
     table.insert(self.trials, {weights = weights, depth = native.unscope(depth), round = round})
     if #self.trials == 1 then
       local first = self:score(self.trials[1]).match --[[@as nephos.cloud.Match]]
-      self.placement, self.first_miss = first.placement, 1 - first.iou
+      self.first_miss = self:follow(first) and 1 - first.iou or 1
     end
     if place == ROUND then closest = self:score(self:closest(), self.placement) end
     self.report(self.best)
@@ -205,12 +223,13 @@ end
 return function(task)
   local search = setmetatable(task, Search) --[[@as nephos.cloud.Search]]
   search.misfit, search.trials, search.checks, search.bias, search.loss = Misfit.new(task.mask), {}, {}, 0, 0
+  search.placement = search:planned_placement()
   search.centre = tensor.zeros({task.stage.dimensions}, {dtype = "float64"})
   if task.predicted and not search:start_from_prediction() then return end
   for round = 1, math.maxinteger do
     local closest = search:try_around_centre(round)
     if not closest or round >= FIRST_CHECK and not search:check_finer(closest) then return end
-    search.placement = closest.match.placement
+    search:follow(closest.match)
     search:move_centre(round)
   end
 end
