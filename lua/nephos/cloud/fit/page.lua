@@ -25,7 +25,7 @@ ${warnings}
 <figure><figcaption>Its formation</figcaption>${player}</figure>
 <figure><figcaption>The two outlines</figcaption><img src="${outlines}" alt="The two outlines, one over the other">
 <p class="note">White is in both, red only in the photograph, and blue only in the result.</p></figure>
-<figure><figcaption>From the side</figcaption><img src="${side}" alt="The cloud from the east">
+<figure><figcaption>From the side</figcaption><img src="${side}" alt="The cloud from its sunlit side">
 <figcaption style="margin-top: 10px">From above</figcaption><img src="${above}" alt="The cloud from above"></figure>
 <figure><figcaption>The heating</figcaption>${heating}${scores}${facts}</figure>
 </div>
@@ -83,7 +83,8 @@ return function(summary, formation, sim, shown)
   parts.outlines = html.picture(image.to_float(tensor.stack({shown.mask * 0.8 + 0.2 * both,
     both * 0.65 + found * 0.35, found:to("float32")}, 3)) * 0.85 + 0.1)
   parts.result = picture(view.framing(sim.grid, summary.placement, height, width))
-  parts.side = picture(view.over({azimuth = 90}, OTHER_VIEW))
+  local sunlit_side = math.sin(math.rad(shown.light.sun_azimuth)) < 0 and -90 or 90
+  parts.side = picture(view.over({azimuth = sunlit_side}, OTHER_VIEW))
   parts.above = picture(view.over({elevation = 90}, OTHER_VIEW))
   return html.page(parts.title, STYLE, html.fill(BODY, parts))
 end
