@@ -11,6 +11,10 @@ local function one_of(choices)
   return function(value, name) check.choice(choices, value, name) end
 end
 
+local function integer(low, high)
+  return function(value, name) check.integer(value, name, low, high) end
+end
+
 local function number(low, high)
   return function(value, name) check.number(value, name, low, high) end
 end
@@ -29,7 +33,7 @@ options.specs = {
   size = {kind = "numbers", argname = "N|NX,NY,NZ", check = size, help = "The grid, in cells (default: 128)"},
   cell_size = {kind = "number", argname = "METRES", check = number(0.01, 1000),
     help = "The side of a cell (default: such that the grid's shortest side is 2560 m)"},
-  steps = {kind = "integer", check = function(value, name) check.integer(value, name, 0, 10000000) end,
+  steps = {kind = "integer", check = integer(0, 10000000),
     help = "How many time steps (default: enough for 560 s; paper: 400 s)"},
   time_step = {kind = "number", argname = "SECONDS", check = number(1e-4, 3600),
     help = "The length of a step (default: the cell size over 10 m/s)"},
@@ -49,8 +53,7 @@ options.specs = {
     help = "Of Gaussian heating (default: drawn)"},
   peak = {kind = "number", argname = "KELVIN", check = number(0, 50),
     help = "Of Gaussian heating, above the air (default: the preset's)"},
-  seed = {kind = "integer", check = function(value, name) check.integer(value, name) end,
-    help = "Draws the heating (default: 0)"},
+  seed = {kind = "integer", check = integer(), help = "Draws the heating (default: 0)"},
   advection = {kind = "text", argname = "maccormack|linear", check = one_of(settings.SCHEMES),
     help = "Sharp, or smooth and quicker (default: maccormack)"},
   confinement = {kind = "number", argname = "PER_SECOND", check = number(0, 100),
@@ -82,10 +85,6 @@ local VIEW = {
   {"droplet_radius", "MICROMETRES", "Smaller droplets make a denser cloud"},
   {"exposure", "FACTOR", "Brightens the picture"},
 }
-
-local function integer(low, high)
-  return function(value, name) check.integer(value, name, low, high) end
-end
 
 ---For grids that are halved and doubled.
 ---@param most integer

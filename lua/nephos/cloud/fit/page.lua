@@ -1,6 +1,5 @@
 -- A fit's index.html: the photograph, the result and its formation, side by side.
 local html = require "nephos.html"
-local image = require "nephos.image"
 local outline = require "nephos.cloud.outline"
 local page = require "nephos.cloud.page"
 local render = require "nephos.cloud.render"
@@ -80,8 +79,8 @@ return function(summary, formation, sim, shown)
   parts.title, parts.name, parts.scores = TITLES[summary.method], shown.name, scores_of(summary)
   parts.origin = shown.mask_was_given and "given" or "found; --mask replaces it"
   parts.photograph = html.picture(outlined(shown.pixels, shown.mask))
-  parts.outlines = html.picture(image.to_float(tensor.stack({shown.mask * 0.8 + 0.2 * both,
-    both * 0.65 + found * 0.35, found:to("float32")}, 3)) * 0.85 + 0.1)
+  parts.outlines = html.picture(tensor.stack({shown.mask * 0.8 + 0.2 * both, both * 0.65 + found * 0.35,
+    found:to("float32")}, 3) * 0.85 + 0.1)
   parts.result = picture(view.framing(sim.grid, summary.placement, height, width))
   local sunlit_side = math.sin(math.rad(shown.light.sun_azimuth)) < 0 and -90 or 90
   parts.side = picture(view.over({azimuth = sunlit_side}, OTHER_VIEW))

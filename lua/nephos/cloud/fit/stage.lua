@@ -12,7 +12,6 @@ local tensor = require "nephos.tensor"
 ---@field dimensions integer how many weights there are
 ---@field modes nephos.Tensor float64, weights x (times by x): what each adds, as a share of the peak
 ---@field peak number kelvin
----@field package duration number seconds
 ---@field package atmosphere nephos.cloud.Atmosphere
 ---@field package guess nephos.Tensor times x x
 ---@field package envelope nephos.Tensor y x x
@@ -96,7 +95,7 @@ function Stage.new(mask, size, seed)
   local modes = cosines(across, time)
   return setmetatable({
     silhouette = shape, size = size, modes = modes, dimensions = #modes,
-    peak = PEAK * tallness ^ 0.7, duration = DURATION,
+    peak = PEAK * tallness ^ 0.7,
     atmosphere = air_with(MOIST_LAPSE - STABILITY * tallness ^ -0.3),
     -- Heat makes height, and heat that ends early lets the base rise.
     guess = (Stage.LOWEST_SHARE + (1 - Stage.LOWEST_SHARE) * top) * top:gt(0)
@@ -113,13 +112,13 @@ function Stage:options(weights)
   local shares = weights:to("float64"):unsqueeze(1):matmul(self.modes):reshape(TIMES, SIDE):to("float32") + self.guess
   local warming = shares:clamp(0, MOST_SHARE):unsqueeze(2) * self.envelope * self.peak
   local time, size = {}, {}
-  for i = 1, TIMES do time[i] = self.duration * (i - 1) / (TIMES - 1) end
+  for i = 1, TIMES do time[i] = DURATION * (i - 1) / (TIMES - 1) end
   -- For a run that goes on past the photograph, the ground cools gradually.
-  time[TIMES + 1] = 2 * self.duration
+  time[TIMES + 1] = 2 * DURATION
   for axis, cells in ipairs(self.silhouette.size) do size[axis] = cells * self.size // SIDE end
   local cell_size = CELL_SIZE * SIDE / self.size
-  local steps = math.ceil(self.duration * TYPICAL_SPEED / cell_size)
-  local run = {size = size, cell_size = cell_size, steps = steps, time_step = self.duration / steps,
+  local steps = math.ceil(DURATION * TYPICAL_SPEED / cell_size)
+  local run = {size = size, cell_size = cell_size, steps = steps, time_step = DURATION / steps,
     atmosphere = self.atmosphere, heating = {time = time, roughness = self.roughness,
       warming = scope:keep(tensor.cat({warming, warming:slice(1, 1, 1) * 0}, 1))}}
   for name, value in pairs(SETTINGS) do run[name] = value end
