@@ -10,7 +10,8 @@ static int grid_day(lua_State *L) {
                           check_tensor(L, 5),
                           check_tensor(L, 6),
                           check_number(L, 7, "the lower limit"),
-                          check_number(L, 8, "the upper limit")};
+                          check_number(L, 8, "the upper limit"),
+                          lua_toboolean(L, 9)};
   Day day;
   day.seconds = push_tensor(L);
   day.picture = push_tensor(L);

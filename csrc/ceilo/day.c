@@ -38,6 +38,7 @@ Status day_grid(const DayInput *input, const Day *day) {
   TRY(tensor_create(day->picture, host, UINT8, SIZES(picture_edges.size[0] - 1, DAY_MINUTES)));
   TRY(tensor_create(day->screened, host, UINT8, SIZES(screened_edges.size[0] - 1, DAY_MINUTES)));
   TRY(tensor_create(day->descriptors, host, FLOAT32, SIZES(DAY_MINUTES, DESCRIPTORS)));
-  return host->day->grid(
-      &(DayInput){&start, &stop, &height, &beta, &picture_edges, &screened_edges, input->low, input->high}, day);
+  return host->day->grid(&(DayInput){&start, &stop, &height, &beta, &picture_edges, &screened_edges, input->low,
+                                     input->high, input->screen_picture},
+                         day);
 }

@@ -23,6 +23,7 @@ typedef struct {
   const Tensor *picture_edges;  // ascending heights that bound the quicklook's rows
   const Tensor *screened_edges; // the same for the noise-screened image
   double low, high;             // the backscatter of codes 1 and 255
+  bool screen_picture;          // blank the quicklook's noise too
 } DayInput;
 
 // Images are uint8, rows x minutes, with the highest row first and 0 for "no measurement".

@@ -73,7 +73,8 @@ static void paint_columns(const DayInput *input, const Gates *gates, const Batch
 static void finish_batch(const DayInput *input, const Gates *gates, Batch *batch, const Day *day) {
   Lanes described[DESCRIPTORS];
   float(*descriptors)[DESCRIPTORS] = day->descriptors->data;
-  paint_columns(input, gates, batch, (Lanes){0}, input->picture_edges->data, day->picture);
+  paint_columns(input, gates, batch, input->screen_picture ? batch->noise : (Lanes){0}, input->picture_edges->data,
+                day->picture);
   paint_columns(input, gates, batch, batch->noise, input->screened_edges->data, day->screened);
   describe_profiles(gates, batch->profiles, batch->noise, batch->medians, described);
   for (int lane = 0; lane < batch->count; lane++)

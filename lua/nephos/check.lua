@@ -93,6 +93,13 @@ function check.integer(value, name, low, high)
   return integer --[[@as integer]]
 end
 
+---@param low? integer
+---@param high? integer
+---@return fun(value: any, name: string) check for an option's spec
+function check.integer_in(low, high)
+  return function(value, name) check.integer(value, name, low, high) end
+end
+
 ---@param value any
 ---@param name string
 ---@param low? number

@@ -1,5 +1,7 @@
 ---@meta
 
+---@alias nephos.ArgumentSpec {name: string, help: string, many?: boolean}
+
 ---One option of a job, described once for its Lua call and its command.
 ---@class nephos.OptionSpec
 ---@field kind "text"|"integer"|"number"|"numbers"|"texts"|"flag"

@@ -3,7 +3,7 @@ local archive = require "nephos.ceilo.archive"
 local block = require "nephos.ceilo.block"
 local input_files = require "nephos.ceilo.input_files"
 local nephos = require "nephos"
-local specs = require("nephos.ceilo.options").specs
+local specs = require("nephos.ceilo.usage.shared").specs
 
 local work, path, output = table.unpack(arg)
 local WORK = {

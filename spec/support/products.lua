@@ -5,12 +5,12 @@ local grid = require "nephos.ceilo.grid"
 local input_files = require "nephos.ceilo.input_files"
 local native = require "nephos.native"
 local nephos = require "nephos"
-local options = require "nephos.ceilo.options"
+local shared = require "nephos.ceilo.usage.shared"
 local support = require "spec.support"
 
 local products = {MIDNIGHT = 1719792000} -- 2024-07-01
 
-local PALETTE = grid.palette(options.specs.colours.default)
+local PALETTE = grid.palette(shared.specs.colours.default)
 
 -- The stamps of profiles that fill the minutes from one to another, counted from 1.
 function products.stamps(first_minute, last_minute, step)
@@ -73,7 +73,7 @@ end
 -- Gives the days of some files, each with its windows, and the archive's summary.
 function products.days(contents, stations)
   local source, days = archive.scan(input_files.find(products.folder(contents), table_path(stations)), true), {}
-  source:each_day({1e-7, 1e-4}, "", function(day)
+  source:each_day({limits = {1e-7, 1e-4}}, "", function(day)
     local kept = {facts = day.facts, windows = cut(day, PALETTE)}
     for _, part in ipairs{"picture", "screened", "descriptors", "measured"} do
       kept[part] = native.unscope(day[part]:clone())

@@ -88,10 +88,10 @@ local function files_of(self, product, held)
 end
 
 ---Calls `visit` with each day that has a measurement. A product that gives none yields to the next.
----@param limits number[]
+---@param settings nephos.SliceSettings
 ---@param label string for the progress bar
 ---@param visit fun(day: nephos.Day) must copy what it keeps: the day is released afterwards
-function Archive:each_day(limits, label, visit)
+function Archive:each_day(settings, label, visit)
   local bar <close> = progress.start(label, #self.planned, {quiet = self.quiet})
   local last_use, held = {}, {}
   for number, plan in ipairs(self.planned) do
@@ -101,7 +101,7 @@ function Archive:each_day(limits, label, visit)
     local _ <close> = native.scope()
     local gridded
     for _, product in ipairs(plan.products) do
-      gridded = gridded or day.from_files(files_of(self, product, held), plan, limits)
+      gridded = gridded or day.from_files(files_of(self, product, held), plan, settings)
     end
     for path, parts in pairs(held) do
       if (last_use[path] or 0) <= number then

@@ -33,8 +33,9 @@ function assignments.write(model, paths, produce)
 
   local function gather(add_row)
     produce(function(assigned)
+      local clusters, probabilities = assigned.clusters:totable(), assigned.probabilities:totable()
       for i, slice in ipairs(assigned.slices) do
-        local cluster, probability = assigned.clusters[i], assigned.probabilities[i]
+        local cluster, probability = clusters[i], probabilities[i]
         add_row{slice.day.station, grid.iso_time(slice.start), grid.iso_time(slice.stop), cluster,
           ("%.4f"):format(probability)}
         summary.slices = summary.slices + 1

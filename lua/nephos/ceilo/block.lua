@@ -65,7 +65,7 @@ function block.from_archive(archive, settings, visit)
     summary.days, summary.slices, days, windows = summary.days + #days, summary.slices + #windows, {}, {}
   end
 
-  archive:each_day(settings.limits, "Slicing", function(day)
+  archive:each_day(settings, "Slicing", function(day)
     if day.facts.minutes < block.FEWEST_MINUTES then
       summary.short_days = summary.short_days + 1
       return

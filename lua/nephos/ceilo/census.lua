@@ -69,13 +69,13 @@ end
 function Census:add(assigned)
   local days = assigned.slices[1].block
   for i, sums in ipairs(weather_sums(days)) do
-    local slice, cluster = assigned.slices[i], self.clusters[assigned.clusters[i]]
+    local slice, cluster = assigned.slices[i], self.clusters[assigned.clusters[i]:item()]
     local measured, cloudy, wet, base = table.unpack(sums)
     cluster.slices, cluster.stations[slice.day.station] = cluster.slices + 1, true
     cluster.cloudy, cluster.wet = cluster.cloudy + cloudy / measured, cluster.wet + wet / measured
     table.insert(cluster.minutes, slice.last - slice.first + 1)
     if cloudy > 0 then table.insert(cluster.bases, base / cloudy) end
-    offer_typical(cluster.typical, slice, assigned.probabilities[i])
+    offer_typical(cluster.typical, slice, assigned.probabilities[i]:item())
   end
   self.slices = self.slices + #assigned.slices
   for _, cluster in ipairs(self.clusters) do

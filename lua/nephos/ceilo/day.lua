@@ -129,9 +129,9 @@ end
 ---Where the gates change during the day, each minute comes from the files that cover more of it.
 ---@param files nephos.CeiloFile[] of one instrument and product
 ---@param plan nephos.DayPlan
----@param limits number[]
+---@param settings nephos.SliceSettings
 ---@return nephos.Day? day nil if no minute was measured
-function day.from_files(files, plan, limits)
+function day.from_files(files, plan, settings)
   local scope <close> = native.scope()
   local shares = shares_of(files, plan.midnight)
   local seconds, picture, screened, descriptors
@@ -139,7 +139,7 @@ function day.from_files(files, plan, limits)
     local start, stop, beta = merged_profiles(group)
     local own_seconds, own_picture, own_screened, own_descriptors = native.grid_day(start - plan.midnight,
       stop - plan.midnight, group[1].file.height, beta, grid.picture_edges(), grid.screened_edges(),
-      table.unpack(limits))
+      settings.limits[1], settings.limits[2], settings.screen)
     if seconds then
       local better = own_seconds:gt(seconds)
       seconds = seconds:maximum(own_seconds)

@@ -7,6 +7,7 @@ local grid = {MINUTES = 1440, DAY_SECONDS = 86400, PICTURE_ROWS = 167, PICTURE_R
 ---@class nephos.SliceSettings
 ---@field limits number[]
 ---@field colours string[]
+---@field screen? boolean whether the quicklook has its noise blanked, before it is segmented
 
 ---@return nephos.Tensor edges ascending, in metres above ground
 function grid.picture_edges()

@@ -69,7 +69,8 @@ local function each_wanted_day(paths, is_stored, resolved, visit)
   if #source.planned == 0 then source:refuse() end
   for _, plan in ipairs(source.planned) do planned[#planned + 1] = wanted(plan) and plan or nil end
   source.planned = planned
-  source:each_day(resolved.limits, "Drawing", function(day) visit(day.facts, day.picture, resolved) end)
+  local settings = options.slice_settings(resolved)
+  source:each_day(settings, "Drawing", function(day) visit(day.facts, day.picture, settings) end)
   return source:summarise{}
 end
 

@@ -4,6 +4,7 @@ local block = require "nephos.ceilo.block"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
 local input_files = require "nephos.ceilo.input_files"
+local options = require "nephos.ceilo.options"
 local overwrite = require "nephos.overwrite"
 local progress = require "nephos.progress"
 local store = require "nephos.ceilo.store"
@@ -25,7 +26,7 @@ end
 ---@param resolved table the options
 ---@return nephos.SliceSummary
 return function(inputs, path, resolved)
-  local settings, sources = {limits = resolved.limits, colours = resolved.colours}, input_files.stamp(inputs)
+  local settings, sources = options.slice_settings(resolved), input_files.stamp(inputs)
   overwrite.check(path, store.may_replace, true)
 
   local function slice_into(writer)

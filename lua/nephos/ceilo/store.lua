@@ -150,7 +150,7 @@ function Store:each_block(parts, visit)
     local windows = self.windows:slice(1, first_slice, first_slice + self.shards.slices[shard] - 1)
     local own = {days = table.move(self.days, first_day, first_day + count - 1, 1, {}),
       windows = windows - tensor.tensor({first_day - 1, 0, 0}, {dtype = "int32"})}
-    for _, part in ipairs(parts) do own[part] = self:read_part(shard, part) end
+    for _, part in ipairs(parts) do own[part] = own[part] or self:read_part(shard, part) end
     visit(own, first_day)
     first_day, first_slice = first_day + count, first_slice + #windows
   end

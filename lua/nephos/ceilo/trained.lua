@@ -14,6 +14,8 @@ local trained = {}
 ---@class nephos.Trained
 ---@field settings table
 ---@field stored nephos.Checkpoint
+---@field fingerprint string of its weights
+---@field parts string[] of days, which it reads
 ---@field slices_path string the slices that it was trained on
 ---@field package experiment nephos.Experiment
 ---@field package model nephos.Module
@@ -46,14 +48,19 @@ function trained.load(folder, resolved)
   local slices = stored.notes.slices
   if slices:sub(1, 1) ~= "/" then slices = folder .. "/" .. slices end
   return setmetatable({settings = settings, stored = stored, experiment = chosen, slices_path = slices,
+    fingerprint = stored.digest:sub(1, 16),
+    parts = {"screened", settings.image ~= "screened" and settings.image or nil},
     model = chosen:model():load_state(stored.model):to(resolved.device)}, Trained)
 end
 
 ---@param what string for the message
 ---@param settings nephos.SliceSettings
 function Trained:check_preprocessing(what, settings)
-  local differences = stored_format.differences({limits = self.settings.limits, colours = self.settings.colours},
-    {limits = settings.limits, colours = settings.colours or self.settings.colours})
+  local own, other = {}, {}
+  for _, name in ipairs{"limits", "colours", "screen"} do
+    if settings[name] ~= nil then own[name], other[name] = self.settings[name], settings[name] end
+  end
+  local differences = stored_format.differences(own, other)
   if differences then failure.raise("%s must match how the model's own days were prepared: %s", what, differences) end
 end
 
@@ -67,11 +74,13 @@ end
 
 ---@class nephos.Assigned
 ---@field slices nephos.Slice[]
----@field clusters integer[] from 1
----@field probabilities number[] of that cluster
----@field features nephos.Tensor
+---@field clusters nephos.Tensor int64, from 1
+---@field probabilities nephos.Tensor of that cluster
+---@field strangeness nephos.Tensor over 1 for a slice unlike the training data, whose class is then "unknown"
+---@field embeddings nephos.Tensor a short row of unit length for each slice; like slices have a large dot product
+---@field features nephos.Tensor the encoder's
 
----@param days nephos.Block with the part that `settings.image` names
+---@param days nephos.Block with the parts that `parts` names
 ---@return nephos.Assigned
 function Trained:assign(days)
   local slices = block.slices(days)
@@ -82,8 +91,10 @@ function Trained:assign(days)
   if not output.probabilities:isfinite():all():item() then
     failure.raise("the model gives probabilities that are not finite")
   end
-  return {slices = slices, clusters = output.probabilities:argmax(2):totable(),
-    probabilities = output.probabilities:max(2):totable(), features = output.features:to("cpu")}
+  local probabilities = output.probabilities:to("cpu")
+  return {slices = slices, clusters = probabilities:argmax(2), probabilities = probabilities:max(2),
+    strangeness = 1 - probabilities:max(2), embeddings = output.projections:to("cpu"):normalize(),
+    features = output.features:to("cpu")}
 end
 
 ---@param data nephos.Store
@@ -92,7 +103,7 @@ end
 ---@param visit fun(assigned: nephos.Assigned)
 function Trained:assign_store(data, parts, quiet, visit)
   local bar <close> = progress.start("Assigning", #data.windows, {quiet = quiet})
-  data:each_block({self.settings.image, table.unpack(parts)}, function(days)
+  data:each_block({self.parts[1], self.parts[2] or self.parts[1], table.unpack(parts)}, function(days)
     visit(self:assign(days))
     bar:advance(#days.windows)
   end)

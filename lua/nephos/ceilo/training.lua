@@ -56,7 +56,7 @@ function training.run(chosen, slices, resolved)
       count >= 2 and (", or --clusters %d"):format(math.max(count // 8, 2)) or "")
   end
   settings.limits, settings.colours, settings.slices = data.settings.limits, data.settings.colours, data.fingerprint
-  settings.region = region_of(data.days)
+  settings.screen, settings.region = data.settings.screen, region_of(data.days)
   local epochs, steps = settings.epochs, settings.steps
   settings.epochs, settings.steps = nil, nil -- a run may be made longer
 

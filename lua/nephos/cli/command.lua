@@ -5,7 +5,7 @@ local command = {}
 ---@field name string
 ---@field summary string
 ---@field example string
----@field arguments? {name: string, help: string, many?: boolean}[]
+---@field arguments? nephos.ArgumentSpec[]
 ---@field output? {argname: string, help: string, optional?: boolean}
 ---@field options? string[] names in `specs`
 ---@field specs? table<string, nephos.OptionSpec>

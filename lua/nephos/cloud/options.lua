@@ -11,9 +11,7 @@ local function one_of(choices)
   return function(value, name) check.choice(choices, value, name) end
 end
 
-local function integer(low, high)
-  return function(value, name) check.integer(value, name, low, high) end
-end
+local integer = check.integer_in
 
 local function number(low, high)
   return function(value, name) check.number(value, name, low, high) end

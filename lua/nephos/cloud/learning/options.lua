@@ -12,8 +12,7 @@ local MOST_SCENES, LEAST_SCENES = 200000, 5
 
 ---@return nephos.OptionSpec
 local function integer(low, high, default, help)
-  return {kind = "integer", default = default, help = help,
-    check = function(value, name) check.integer(value, name, low, high) end}
+  return {kind = "integer", default = default, help = help, check = check.integer_in(low, high)}
 end
 
 ---@return nephos.OptionSpec

@@ -1,0 +1,50 @@
+-- The arguments and options that several steps take.
+local check = require "nephos.check"
+
+local shared = {
+  INPUTS = {name = "INPUT", many = true, help = "Instrument files, or folders to search."},
+  INPUTS_OR_SLICES =
+    {name = "INPUT", many = true, help = "Instrument files, folders to search, or one FILE.h5 of slices."},
+  MODEL = {name = "DIR", help = "The folder of a trained model."},
+}
+
+local function limits(value)
+  local low, high = table.unpack(type(value) == "table" and #value == 2 and value or {})
+  check.that(type(low) == "number" and type(high) == "number" and low >= 1e-12 and high > low * 1.001 and high <= 0.1,
+    "limits must be LOW,HIGH in m-1 sr-1, ascending, and from 1e-12 to 0.1, such as 1e-7,1e-4")
+end
+
+local function colours(value)
+  local valid = type(value) == "table" and #value >= 2 and #value <= 255
+  for i = 1, valid and #value or 0 do valid = valid and tostring(value[i]):find("^#?%x%x%x%x%x%x$") ~= nil end
+  check.that(valid, "colours must be 2 to 255 RRGGBB values, such as ffffff,00a000,800000")
+end
+
+---@type table<string, nephos.OptionSpec>
+shared.specs = {
+  limits = {kind = "numbers", argname = "LOW,HIGH", default = {1e-7, 1e-4}, check = limits,
+    help = "The backscatter at the ends of the log scale, in m-1 sr-1"},
+  colours = {kind = "texts", argname = "RRGGBB,...", check = colours,
+    default = {"f4f8fb", "a9d6ea", "4fb868", "e9e04a", "f58b1f", "d3281c", "5a0010"},
+    help = "The colour map in which days are segmented and shown"},
+  preset = {kind = "text", argname = "fast|paper", default = "fast", help = "The recipe",
+    check = function(value) check.choice({fast = true, paper = true}, value, "preset") end},
+  experiment = {kind = "text", argname = "FILE.lua", check = check.text,
+    help = "A Lua file that replaces parts of the preset"},
+  clusters = {kind = "integer", check = check.integer_in(2, 4096),
+    help = "How many clusters (default: 32; paper: 128)"},
+  epochs = {kind = "integer", check = check.integer_in(1, 1000000),
+    help = "Passes over the slices (default: enough for 200 steps; paper: 160)"},
+  batch = {kind = "integer", check = check.integer_in(2, 65536), help = "Slices in a step (default: 128)"},
+  seed = {kind = "integer", default = 0, check = check.integer_in(), help = "Names every random draw"},
+  device = {kind = "text", argname = "auto|cpu|cuda", default = "auto", check = check.text, help = "Where to compute"},
+  features = {kind = "text", argname = "FILE.h5", check = check.text,
+    help = "Also write each slice's learned features"},
+  stations = {kind = "text", argname = "FILE.csv", check = check.text,
+    help = "A table with any of the columns station, name, files, latitude, longitude, altitude, calibration, "
+      .. "time zone, from and to"},
+  force = {kind = "flag", help = "Replace what Nephos computed before"},
+  quiet = {kind = "flag", help = "Show no progress"},
+}
+
+return shared
