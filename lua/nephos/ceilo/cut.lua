@@ -11,7 +11,7 @@ local LONGEST_BRIDGED_GAP = 15
 -- So does a change of the instrument's reach by more rows than this, if it lasts as long.
 local LARGEST_STEP_OF_REACH = 5
 
----@param day nephos.Day
+---@param day {picture: nephos.Tensor, measured: nephos.Tensor}
 ---@return integer[][] stretches the measured minutes between long gaps and changes of reach
 local function stretches_of(day)
   local tops = day.picture:minimum(1):argmax(1):totable()
@@ -30,18 +30,21 @@ local function stretches_of(day)
   return stretches
 end
 
----@param day nephos.Day
+---@param day {picture: nephos.Tensor, measured: nephos.Tensor}
 ---@param palette nephos.Tensor
+---@param show? fun(labels: nephos.Tensor, rows: nephos.Tensor, minutes: integer[]) sees each stretch's segments
 ---@return integer[][] windows {first, last} minutes from 1, in order. Segments with the same span give one window.
-return function(day, palette)
+return function(day, palette, show)
   local _ <close> = native.scope()
   local windows, seen = {}, {}
   for _, minutes in ipairs(stretches_of(day)) do
     local codes = #minutes == grid.MINUTES and day.picture or day.picture:gather(2, minutes)
     -- Rows beyond the instrument's range are no segment, and a stray missing pixel counts as no signal.
     local counts = codes:gt(0):sum(2)
-    codes = codes:masked_select((2 * counts):gt(counts:max())):maximum(1)
+    local reached = (2 * counts):gt(counts:max())
+    codes = codes:masked_select(reached):maximum(1)
     local labels, count = segment.felzenszwalb(grid.coloured(codes, palette), SEGMENTATION)
+    if show then show(labels, reached:nonzero(), minutes) end
     for _, extent in ipairs(segment.extents(labels, count):totable()) do
       local first, last = minutes[extent[3]], minutes[extent[4]]
       local span = first * grid.MINUTES + last
