@@ -5,9 +5,15 @@ local nephos = require "nephos"
 
 local support = {}
 
-local function quoted(word)
-  return "'" .. tostring(word):gsub("'", [['\'']]) .. "'"
+support.COMMAND = os.getenv("NEPHOS_COMMAND") or "build/bin/nephos"
+
+-- Words as the shell must be given them.
+function support.quoted(...)
+  local words = {}
+  for i, word in ipairs{...} do words[i] = "'" .. tostring(word):gsub("'", [['\'']]) .. "'" end
+  return table.concat(words, " ")
 end
+local quoted = support.quoted
 
 local root = setmetatable({path = os.tmpname(), count = 0}, {__gc = function(self)
   os.execute("rm -rf " .. quoted(self.path))
@@ -46,9 +52,8 @@ end
 
 -- Runs the command as a user would. Gives its exit status, standard output and standard error.
 function support.nephos(...)
-  local words, errors = {quoted(os.getenv("NEPHOS_COMMAND") or "build/bin/nephos")}, support.folder() .. "/stderr"
-  for _, word in ipairs{...} do words[#words + 1] = quoted(word) end
-  local process = assert(io.popen(table.concat(words, " ") .. " 2>" .. quoted(errors)))
+  local errors = support.folder() .. "/stderr"
+  local process = assert(io.popen(quoted(support.COMMAND, ...) .. " 2>" .. quoted(errors)))
   local output = process:read("a")
   local _, _, status = process:close()
   return status, output, support.read(errors)
