@@ -1,5 +1,4 @@
 -- Writes generated days as E-PROFILE L2 files, with the truth beside the backscatter.
-local check = require "nephos.check"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
 local grid = require "nephos.ceilo.grid"
@@ -8,23 +7,16 @@ local netcdf = require "nephos.netcdf"
 local options = require "nephos.ceilo.options"
 local overwrite = require "nephos.overwrite"
 local progress = require "nephos.progress"
-local random = require "nephos.random"
 local synth_day = require "nephos.ceilo.synth_day"
+local synth_plan = require "nephos.ceilo.synth_plan"
 local tensor = require "nephos.tensor"
 
-local FIRST_DAY = 18262 -- 2020-01-01, in days since 1970
 local SOURCE, FILE_NAME = "nephos ceilo synth", "^L2_0%-0%-0%-SYN%d+_A%d+%.nc$"
 local GAP_CHANCE = 0.2
 
 local function is_ours(path)
   local file <close> = netcdf.open(path)
   return file ~= nil and file.attributes.source == SOURCE
-end
-
-local function make_site(seed, number)
-  local stream = random.stream(seed, "site", number)
-  return {id = ("0-0-0-SYN%04d"):format(number), latitude = stream:uniform(47, 55), longitude = stream:uniform(6, 15),
-    altitude = math.floor(stream:uniform(0, 600)) + 0.0, gain = 1.25 ^ stream:uniform(-1, 1), stream = stream}
 end
 
 ---@return nephos.Tensor rows the profiles that remain when, on some days, an outage of 1 to 4 hours is taken out
@@ -35,19 +27,25 @@ local function recorded_profiles(stream)
   return rows:masked_select(rows:lt(first) | rows:ge(first + stream:integer(12, 48)))
 end
 
-local function write_day(path, site, day_number, seed)
+---@param folder string
+---@param site nephos.SynthSite
+---@param planned nephos.SynthDay
+---@param seed integer
+local function write_day(folder, site, planned, seed)
   local _ <close> = native.scope()
-  local stream = site.stream:fork("day", day_number)
-  local summer = (1 - math.cos(2 * math.pi * (day_number - FIRST_DAY - 14) / 365.25)) / 2
-  local day, rows = synth_day.generate(stream, summer, site.gain), recorded_profiles(stream:fork("gap"))
+  local stream = site.stream:fork("day", planned.number)
+  local day = synth_day.generate(stream, planned)
+  local rows = planned.front_hour and tensor.range(1, synth_day.PROFILES) or recorded_profiles(stream:fork("gap"))
   local height = (tensor.range(1, synth_day.GATES):to("float64") - 0.5) * synth_day.GATE_METRES
   local function timed(values, attributes) return {values = values, dimensions = {"time"}, attributes = attributes} end
   local function stamps(steps)
-    return timed(day_number + steps:to("float64") / synth_day.PROFILES, {units = "days since 1970-01-01 00:00:00.000"})
+    return timed(planned.number + steps:to("float64") / synth_day.PROFILES,
+      {units = "days since 1970-01-01 00:00:00.000"})
   end
-  failure.unwrap(netcdf.write(path, {
+  local date = grid.iso_date(planned.number * grid.DAY_SECONDS):gsub("-", "")
+  failure.unwrap(netcdf.write(("%s/L2_%s_A%s.nc"):format(folder, site.id, date), {
     attributes = {wigos_station_id = site.id, instrument_id = "A", instrument_type = "generated", source = SOURCE,
-      seed = seed},
+      instrument_serial_number = planned.serial, seed = seed, true_gain = planned.gain},
     variables = {
       time = stamps(rows),
       start_time = stamps(rows - 1),
@@ -70,8 +68,11 @@ end
 ---@return table summary
 return function(given)
   local resolved = options.resolve("synth", given)
-  local folder, span = resolved.output, math.floor(365.25 * resolved.years + 0.75)
-  check.that(resolved.days <= span, "%d days do not fit in %d years; raise --years", resolved.days, resolved.years)
+  local folder, sites, count = resolved.output, {}, 0
+  for number = 1, resolved.sites do
+    sites[number] = synth_plan.site(resolved, number)
+    count = count + #sites[number].days
+  end
   local _ <close> = files.lock_folder(folder)
   files.remove_partial(folder)
   -- Days left from other settings would pass for part of the new set.
@@ -82,15 +83,12 @@ return function(given)
   for _, path in ipairs(earlier) do overwrite.check(path, is_ours, resolved.force) end
   for _, path in ipairs(earlier) do os.remove(path) end
 
-  local bar <close> = progress.start("Generating", resolved.sites * resolved.days, {quiet = resolved.quiet})
-  for number = 1, resolved.sites do
-    local site = make_site(resolved.seed, number)
-    for index = 0, resolved.days - 1 do
-      local day_number = FIRST_DAY + index * span // resolved.days
-      local date = grid.iso_date(day_number * grid.DAY_SECONDS):gsub("-", "")
-      write_day(("%s/L2_%s_A%s.nc"):format(folder, site.id, date), site, day_number, resolved.seed)
+  local bar <close> = progress.start("Generating", count, {quiet = resolved.quiet})
+  for _, site in ipairs(sites) do
+    for _, planned in ipairs(site.days) do
+      write_day(folder, site, planned, resolved.seed)
       bar:advance()
     end
   end
-  return {stations = resolved.sites, days = resolved.sites * resolved.days, folder = folder}
+  return {stations = resolved.sites, days = count, folder = folder}
 end
