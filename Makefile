@@ -16,17 +16,18 @@ NEPHOS := $(BUILD)/bin/nephos
 
 all: module $(NEPHOS)
 
-include csrc/module.mk csrc/cuda.mk $(wildcard spec/fuzz/fuzz.mk)
+include csrc/module.mk csrc/cuda.mk csrc/mpi.mk $(wildcard spec/fuzz/fuzz.mk)
 
-# CUDA=no leaves the plug-in out.
-PLUGINS := $(if $(and $(HAVE_CUDA),$(if $(SANITIZE)$(filter no,$(CUDA)),,yes)),$(PLUGIN))
+# CUDA=no and MPI=no leave a plug-in out.
+PLUGINS := $(if $(and $(HAVE_CUDA),$(if $(SANITIZE)$(filter no,$(CUDA)),,yes)),$(PLUGIN)) \
+  $(if $(filter no,$(MPI)),,$(if $(HAVE_MPI),$(MPI_PLUGIN)))
 
 module: $(MODULE) $(PLUGINS)
 
 # For specs: the kernels under an emulator, and a program that asks cuDNN for plans.
 EMULATOR := $(BUILD)/lib/nephos/emulator.so
 EMULATED := $(patsubst %,$(BUILD)/emulated/%.o,$(filter-out csrc/nn/cudnn_%,$(CUDA_SOURCES)) $(wildcard spec/cuda/emulator/*.cpp))
-PLAN_COUNTER := $(if $(PLUGINS),$(BUILD)/bin/count-plans)
+PLAN_COUNTER := $(if $(filter $(PLUGIN),$(PLUGINS)),$(BUILD)/bin/count-plans)
 
 $(BUILD)/emulated/%.o: % csrc/module.mk
 	@mkdir -p $(@D) && echo "c++ $<" && $(CXX) -std=c++17 $(patsubst -O3,-O1,$(OPTIMISE)) -fwrapv -fPIC -fvisibility=hidden \
@@ -79,7 +80,7 @@ bundle: deps
 	@$(MAKE) all
 	@sh .ci/make-bundle $(BUILD)
 
-C_FILES := $(wildcard csrc/*/*.[ch] csrc/*/*.inc csrc/*/*.cu csrc/*/*.cuh spec/cuda/*.cu spec/cuda/emulator/*)
+C_FILES := $(wildcard csrc/*/*.[ch] csrc/*/*.inc csrc/*/*.cu csrc/*/*.cuh $(MPI_SOURCE) spec/cuda/*.cu spec/cuda/emulator/*)
 LANGUAGE_SERVER := $(BUILD)/tools/bin/lua-language-server
 
 lint: deps
@@ -87,7 +88,7 @@ lint: deps
 	@test -x $(LANGUAGE_SERVER) || sh .ci/install-language-server $(BUILD)/tools
 	luacheck --quiet lua lua/bin/nephos examples spec rockspec/*
 	@echo clang-format && clang-format --dry-run --Werror $(C_FILES)
-	@$(MAKE) $(SOURCES:%=tidy/%)
+	@$(MAKE) $(SOURCES:%=tidy/%) tidy/$(MPI_SOURCE)
 	$(LANGUAGE_SERVER) --check lua --checklevel=Warning --configpath="$(CURDIR)/.luarc.json" --logpath=$(BUILD)/tools/log
 
 tidy/%:

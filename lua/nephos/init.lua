@@ -1,7 +1,11 @@
 local autograd = require "nephos.autograd"
 local native = require "nephos.native"
 local random = require "nephos.random"
+local ranks = require "nephos.ranks"
 local tensor = require "nephos.tensor"
+
+-- Before any work, as joining sets the threads and the GPU, and keeps child processes from taking this rank's place.
+require("nephos.ranks.launch").join()
 
 ---Submodules load when first used.
 ---@class nephos
@@ -32,6 +36,8 @@ local nephos = {
   where = tensor.where,
   is_tensor = native.is_tensor,
   digest = require "nephos.digest",
+
+  ranks = ranks,
 
   random = random,
   seed = random.seed,

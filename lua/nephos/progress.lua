@@ -1,10 +1,15 @@
--- Progress on standard error: a bar on a terminal, and a line now and then in a log.
+-- Progress on standard error: a bar on a terminal, and a line now and then in a log. Only the first rank shows it.
 local native = require "nephos.native"
 
 local progress = {}
 
 local BAR_WIDTH, LOG_SECONDS, BAR_SECONDS = 20, 10, 0.1
 local on_terminal = native.stderr_is_terminal()
+
+-- Not ranks.is_first(), which also holds on any rank that works alone.
+local function is_speaker()
+  return select(2, native.ranks.place()) == 1
+end
 
 ---@param seconds number
 ---@return string
@@ -19,6 +24,7 @@ end
 ---Writes one line, clearing any bar first. Control characters, which file names may hold, are not passed on.
 ---@param text string
 function progress.say(text)
+  if not is_speaker() then return end
   io.stderr:write(on_terminal and "\r\27[K" or "", (text:gsub("%c", " ")), "\n")
 end
 
@@ -40,7 +46,7 @@ Progress.__index = Progress
 function progress.start(label, total, options)
   local now, done = native.clock(), options and options.done or 0
   return setmetatable({label = label, total = total, done = done, done_before = done, began = now, shown = now,
-    quiet = options and options.quiet}, Progress)
+    quiet = options and options.quiet or not is_speaker()}, Progress)
 end
 
 ---@return string

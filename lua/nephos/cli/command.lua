@@ -10,6 +10,7 @@ local command = {}
 ---@field options? string[] names in `specs`
 ---@field specs? table<string, nephos.OptionSpec>
 ---@field resumes? boolean whether running it again goes on from where it stopped
+---@field shares? boolean whether every rank runs it; otherwise the first does, alone
 ---@field run fun(arguments: table, options: table): table?, string? gives a summary, or nil and a message
 ---@field describe fun(summary: table): string[] the summary as lines
 
@@ -52,7 +53,7 @@ end
 
 local THREADS = {
   kind = "integer",
-  help = "How many threads (default: one for each core)",
+  help = "How many threads (default: one for each core that this process has)",
   check = function(value) require("nephos.check").integer(value, "threads", 1, 1024) end,
 }
 
@@ -81,25 +82,37 @@ local function explain(raised)
   return one_line(tostring(raised):gsub("^[^:]*/nephos:%d+: ", ""))
 end
 
+---Says why the program ends. Of several ranks that fail, one speaks, and its exit ends the others.
+---@param message string
+---@param status integer
+---@return integer status
+function command.fail(message, status)
+  local job = require("nephos.native").ranks
+  job.claim_failure()
+  local count, number = job.place()
+  io.stderr:write(("nephos: %s%s\n"):format(number > 1 and ("rank %d of %d: "):format(number, count) or "", message))
+  return status
+end
+
 ---@param spec nephos.CommandSpec
 ---@param parsed table
 ---@return integer status
 local function execute(spec, parsed)
-  local options = {output = parsed.output}
+  local ranks, options = require "nephos.ranks", {output = parsed.output}
   for _, name in ipairs(spec.options or {}) do options[name] = parsed[name] end
+  if not (spec.shares or ranks.is_first()) then return 0 end
   local succeeded, summary, message = xpcall(function()
     if parsed.threads then require("nephos.native").threads(parsed.threads) end
-    return spec.run(parsed, options)
+    if spec.shares then return spec.run(parsed, options) end
+    return ranks.alone(spec.run, parsed, options)
   end, explain)
   if not succeeded and tostring(summary):find("interrupted!$") then
     local advice = spec.resumes and "; run the same command again, without --force, to go on" or ""
-    io.stderr:write("\nnephos: interrupted", advice, "\n")
-    return 130
+    if ranks.is_first() then io.stderr:write("\n") end
+    return command.fail("interrupted" .. advice, 130)
   end
-  if not (succeeded and summary) then
-    io.stderr:write("nephos: ", succeeded and one_line(message) or summary, "\n")
-    return 1
-  end
+  if not (succeeded and summary) then return command.fail(succeeded and one_line(message) or tostring(summary), 1) end
+  if not ranks.is_first() then return 0 end
   -- Leaving a file out is never silent.
   for _, skipped in ipairs(options.quiet and summary.skipped or {}) do
     io.stderr:write("Skipped ", one_line(skipped), "\n")
@@ -128,6 +141,12 @@ end
 ---@param words string[]
 ---@return integer status
 function command.dispatch(parser, words)
+  local joined, number = pcall(require("nephos.ranks").number)
+  if not joined then return command.fail(one_line(number), 1) end
+  -- argparse prints the help and the version by itself.
+  for _, word in ipairs(number > 1 and words or {}) do
+    if word == "-h" or word == "--help" or word == "--version" then return 0 end
+  end
   local understood, parsed = parser:pparse(with_negative_values_joined(words))
   if understood then return execute(parsed.chosen, parsed) end
   local path = {"nephos"}
@@ -136,8 +155,7 @@ function command.dispatch(parser, words)
       if child._name == word then parser, path[#path + 1] = child, word end
     end
   end
-  io.stderr:write("nephos: ", one_line(parsed), " (see `", table.concat(path, " "), " --help`)\n")
-  return 2
+  return command.fail(("%s (see `%s --help`)"):format(one_line(parsed), table.concat(path, " ")), 2)
 end
 
 return command

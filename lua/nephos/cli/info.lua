@@ -8,6 +8,8 @@ local function gather()
   local usable, gpu = pcall(native.describe_device, "cuda")
   if usable then info.devices[2] = "cuda" end
   info.cuda = usable and ("%s, %.1f GB free"):format(gpu.model, gpu.free / 1e9) or tostring(gpu):gsub("^.-:%d+: ", "")
+  local library, why_not = require("nephos.ranks.launch").library()
+  info.mpi, info.ranks = library or why_not, require("nephos.ranks").count()
   return info
 end
 
@@ -18,6 +20,7 @@ local function describe(info)
     ("CPU: %s vector instructions, %s convolutions, threads: %d"):format(info.instructions, info.convolutions,
       info.threads),
     ("CUDA: %s"):format(info.cuda),
+    ("MPI: %s; ranks: %d"):format(info.mpi, info.ranks),
     ("Libraries: oneDNN %s, HDF5 %s, netCDF %s, libpng %s"):format(info.onednn, info.hdf5, info.netcdf, info.libpng),
   }
 end
@@ -25,5 +28,5 @@ end
 ---@param parser table
 return function(parser)
   command.add(parser, {name = "info", summary = "Show versions, devices and vector instructions.",
-    example = "nephos info --json", run = gather, describe = describe})
+    example = "nephos info --json", shares = true, run = gather, describe = describe})
 end

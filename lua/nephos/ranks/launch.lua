@@ -1,0 +1,70 @@
+-- Joins the job that a launcher started, if one did.
+local failure = require "nephos.failure"
+local native = require "nephos.native"
+
+local launch = {}
+
+-- Open MPI's mpirun, then MPICH's and srun with PMI, then any srun. The last is absent from a batch script itself, and
+-- under mpirun it counts MPI's own daemons.
+local COUNTS = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}
+local OTHERWISE = "; or set NEPHOS_ALONE=1 if each process has a job of its own"
+
+---@param name string
+---@return string?
+local function variable(name)
+  local value = os.getenv(name)
+  return value ~= "" and value or nil
+end
+
+---@return integer count of the processes that the launcher started
+---@return string? source the variable that says so
+local function launched()
+  if variable("NEPHOS_ALONE") then return 1 end
+  for _, name in ipairs(COUNTS) do
+    local count = math.tointeger(tonumber(variable(name)))
+    if count then return count, name end
+  end
+  return 1
+end
+
+---Loads the plug-in.
+---@return string? library the name and version of its MPI
+---@return string? message with the cure
+function launch.library()
+  local path = variable("NEPHOS_MPI_PLUGIN")
+    or (package.searchpath("nephos.native", package.cpath) or ""):gsub("native%.so$", "mpi.so")
+  if not native.real_path(path) then
+    return nil, ("Nephos was built without MPI (there is no %s); build it with mpicc on the PATH"):format(path)
+  end
+  local library, message = native.ranks.load(path)
+  if library then return library end
+  return nil, ("the MPI plug-in cannot load (%s); load the MPI that built it, or build it again"):format(message)
+end
+
+local function join()
+  local count, source = launched()
+  if count <= 1 then return end
+  if source == "SLURM_STEP_NUM_TASKS" and not (variable("PMIX_RANK") or variable("PMI_RANK")) then
+    failure.raise("srun started %d tasks with no means to meet; add --mpi=pmix (see `srun --mpi=list`)%s", count,
+      OTHERWISE)
+  end
+  local library, message = launch.library()
+  if not library then failure.raise("started as %d ranks, but %s%s", count, message, OTHERWISE) end
+  native.ranks.start()
+  local met, _, cores = native.ranks.place()
+  if met ~= count then
+    failure.raise("started as %d ranks, but %s sees %d; use that MPI's own mpirun or srun --mpi=pmix, or build Nephos "
+      .. "with the launcher's MPI%s", count, library, met, OTHERWISE)
+  end
+  if not variable("OMP_NUM_THREADS") then native.threads(cores) end
+end
+
+local tried, refusal = false, nil
+
+---Raises an outside failure, at every call, if the processes cannot meet: each would do all the work in the same files.
+function launch.join()
+  if not tried then tried, refusal = true, select(2, failure.catch(join)) end
+  if refusal then failure.raise("%s", refusal) end
+end
+
+return launch
