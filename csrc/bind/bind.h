@@ -69,3 +69,4 @@ void open_fluid(lua_State *L);
 void open_data_files(lua_State *L);
 void open_downloads(lua_State *L);
 void open_system(lua_State *L);
+void open_ranks(lua_State *L);

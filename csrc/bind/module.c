@@ -18,5 +18,6 @@ __attribute__((visibility("default"))) int luaopen_nephos_native(lua_State *L) {
   open_data_files(L);
   open_downloads(L);
   open_system(L);
+  open_ranks(L);
   return 1;
 }
