@@ -63,7 +63,7 @@ end
 ---@param file nephos.native.File
 ---@param path string ends with a slash
 ---@param depth integer
----@param walk {groups: integer, attributes_only: boolean}
+---@param walk {groups: integer, attributes_only: boolean, without: string|false}
 local function read_group(file, path, depth, walk)
   walk.groups = walk.groups + 1
   if depth > DEEPEST or walk.groups > MOST_GROUPS then
@@ -73,7 +73,8 @@ local function read_group(file, path, depth, walk)
   for _, entry in ipairs(unwrap(file:list(path))) do
     local name = entry.name
     if entry.kind == "group" then
-      tree[name] = read_group(file, path .. name .. "/", depth + 1, walk)
+      local wanted = (path .. name):sub(2) ~= walk.without
+      tree[name] = wanted and read_group(file, path .. name .. "/", depth + 1, walk) or nil
     elseif entry.kind == "attribute" then
       local values, kind = unwrap(file:read(path, name))
       tree[name] = stored_value.decode(values, kind --[[@as string]], true)
@@ -90,6 +91,7 @@ end
 ---@field first? integer with `count`, only these entries of its first dimension
 ---@field count? integer
 ---@field attributes_only? boolean leave out every dataset
+---@field without? string leave out this group
 
 ---Reads a file as a table. Links, and values that are neither plain numbers nor text, are left out.
 ---@param path string
@@ -97,12 +99,13 @@ end
 ---@return any tree or the one dataset
 ---@return string? message
 function hdf5.read(path, options)
-  local settings = check.options(options, {dataset = false, first = 1, count = false, attributes_only = false})
+  local settings = check.options(options,
+    {dataset = false, first = 1, count = false, attributes_only = false, without = false})
   return failure.catch_for(check.type(path, "string", "a path"), function()
     files.expect_file(path)
     local file <close> = unwrap(native.open_hdf5(path))
     if not settings.dataset then
-      return read_group(file, "/", 1, {groups = 0, attributes_only = settings.attributes_only})
+      return read_group(file, "/", 1, {groups = 0, attributes_only = settings.attributes_only, without = settings.without})
     end
     local count = settings.count and check.integer(settings.count, "count", 0) or nil
     check.that(count or settings.first == 1, "first needs a count")

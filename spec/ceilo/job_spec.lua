@@ -16,7 +16,7 @@ end
 describe("a run", function()
   it("writes its five files, with a row for each slice and a picture of each cluster", function()
     local folder, summary = fixtures.run()
-    assert.same({"assignments.csv", "log.csv", "model.h5", "report.html", "slices.h5", "slices.h5.days"},
+    assert.same({"assignments.csv", "log.csv", "model.h5", "report.html", "results.h5", "slices.h5", "slices.h5.days"},
       files.list(folder))
     assert.same({12, 2, 0, 0}, {summary.days, summary.stations, summary.skipped_files, summary.short_days})
     local lines = io.lines(folder .. "/assignments.csv")

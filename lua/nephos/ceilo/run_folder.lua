@@ -10,10 +10,28 @@ run_folder.ASSIGNMENT_COLUMNS = {"station", "start", "end", "cluster", "probabil
 run_folder.is_assignments = overwrite.marked(table.concat(run_folder.ASSIGNMENT_COLUMNS, ",") .. "\n")
 
 ---@param folder string
----@return {slices: string, model: string, assignments: string, report: string}
+---@return table<"slices"|"model"|"assignments"|"report"|"results"|"assigned", string>
 function run_folder.paths(folder)
   return {slices = folder .. "/slices.h5", model = checkpoint.paths(folder), assignments = folder .. "/assignments.csv",
-    report = folder .. "/report.html"}
+    report = folder .. "/report.html", results = folder .. "/results.h5", assigned = folder .. "/assigned"}
+end
+
+---@param folder string
+---@return string[] paths of the results that it holds: its own days', then those of each `assign`
+function run_folder.result_paths(folder)
+  local paths, found = run_folder.paths(folder), {}
+  found[1] = files.kind(paths.results) and paths.results
+  for _, name in ipairs(files.kind(paths.assigned) == "directory" and files.list(paths.assigned) or {}) do
+    local path = run_folder.paths(paths.assigned .. "/" .. name).results
+    found[#found + 1] = files.kind(path) and path
+  end
+  return found
+end
+
+---@param results nephos.Results
+---@return string path of the index of its days
+function run_folder.store_of(results)
+  return results.store:find("^/") and results.store or files.split(results.path) .. "/" .. results.store
 end
 
 ---Raises an outside failure if training into `folder` would cost the user a file.

@@ -156,19 +156,56 @@ function Store:each_block(parts, visit)
   end
 end
 
----Reads one part of every day into memory, as `store[part]`: a GPU's, if it takes under a third of what is free there.
----@param part string
----@param device string
-function Store:load(part, device)
-  self:each_block({part}, function(own, first_day)
-    local values = own[part]
-    if not self[part] then
-      local fits = 3 * #self.days * values[1]:size() < (native.describe_device(device).free or 0)
-      local shape = {#self.days, table.unpack(values:shape(), 2)}
-      self[part] = native.unscope(native.empty(shape, values:dtype(), fits and device or "cpu"))
-    end
-    self[part]:slice(1, first_day, first_day + #own.days - 1):set(values)
-  end)
+---@param keys nephos.Tensor
+---@return nephos.Tensor rows
+function Store:find(keys)
+  return keys
 end
+
+---@param rows nephos.Tensor of days
+---@param parts string[]
+---@return nephos.Block block without slices
+function Store:block(rows, parts)
+  local made, list = {days = {}}, rows:totable()
+  for i, row in ipairs(list) do made.days[i] = self.days[row] end
+  local first = 1
+  for shard, count in ipairs(self.shards.days) do
+    for _, part in ipairs(parts) do
+      local _ <close> = native.scope()
+      local values
+      for i, row in ipairs(list) do
+        if row >= first and row < first + count then
+          values = values or self:read_part(shard, part)
+          made[part] = made[part]
+            or native.unscope(native.empty({#list, table.unpack(values:shape(), 2)}, values:dtype()))
+          made[part][i] = values[row - first + 1]
+        end
+      end
+    end
+    first = first + count
+  end
+  return made
+end
+
+---@param _ string[] parts
+---@return integer slices the most that one `load` should ask for
+function Store:round_size(_)
+  return 8192
+end
+
+---@param rows integer[] of slices
+---@param parts string[]
+---@return nephos.Block block with those slices, in that order; it lasts until the next `load`
+function Store:load(rows, parts)
+  local loaded = {days = self.days, windows = self.windows:gather(1, rows)}
+  for _, part in ipairs(parts) do
+    self[part] = self[part] or native.unscope(self:block(tensor.range(1, #self.days), {part})[part])
+    loaded[part] = self[part]
+  end
+  return loaded
+end
+
+---Starts on what the next `load` will ask for.
+function Store:prefetch() end
 
 return store

@@ -66,7 +66,7 @@ function training.run(chosen, slices, resolved)
     batch = settings.batch, epochs = epochs, steps = steps, seed = resolved.seed, settings = settings,
     notes = {slices = location_of(slices, folder)}, force = resolved.force, quiet = resolved.quiet}
   if run.step < run.planned_steps then
-    data:load(settings.image, resolved.device)
+    data:load({1}, {settings.image})
     run_folder.remove_results(folder)
     if not resolved.quiet then
       progress.say(("Training %s on %d slices; steps: %d, batch: %d, device: %s, threads: %d")

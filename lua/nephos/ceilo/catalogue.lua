@@ -1,0 +1,188 @@
+-- Everything that was assigned with a folder's model, as columns. It never runs the model. Raises outside failures.
+local check = require "nephos.check"
+local day_table = require "nephos.ceilo.day_table"
+local failure = require "nephos.failure"
+local files = require "nephos.files"
+local grid = require "nephos.ceilo.grid"
+local hdf5 = require "nephos.hdf5"
+local native = require "nephos.native"
+local result_file = require "nephos.ceilo.result_file"
+local run_folder = require "nephos.ceilo.run_folder"
+local tensor = require "nephos.tensor"
+
+local catalogue = {}
+
+-- Networks cut their daily files a few minutes before midnight, and such a day is still a finished one.
+local MOST_MINUTES_SHORT = 15
+
+---@class nephos.CatalogueDays
+---@field station nephos.Tensor int64, a place in `stations`
+---@field midnight nephos.Tensor int64
+---@field minutes nephos.Tensor int32
+---@field instrument nephos.Tensor int64; differs where type, serial, firmware or product does
+---@field calibration nephos.Tensor float64, NaN if unknown
+---@field provisional nephos.Tensor bool: its station's last day, whose measurements stop before the day does
+
+---@class nephos.CatalogueSlices
+---@field day nephos.Tensor int64
+---@field first nephos.Tensor int32
+---@field last nephos.Tensor int32
+---@field cluster nephos.Tensor int32
+---@field probability nephos.Tensor float32
+---@field strangeness nephos.Tensor float32
+---@field coverage nephos.Tensor float32, the share of its minutes that were measured
+
+---@class nephos.Catalogue
+---@field folder string
+---@field fingerprint string the model's
+---@field state string changes whenever the model or a day does
+---@field settings table the model's
+---@field summary table what slicing said of the first store's files
+---@field stations {name: string, latitude: number, longitude: number, altitude: number}[]
+---@field days nephos.CatalogueDays
+---@field slices nephos.CatalogueSlices
+---@field package sets nephos.Results[]
+---@field package table nephos.DayTable whose days also have `set`, their place in `sets`
+---@field package rows? {days: nephos.Tensor, slices: nephos.Tensor} among those of all sets, if there are several
+---@field package stores table<integer, nephos.Store>
+local Catalogue = {}
+Catalogue.__index = Catalogue
+
+---@param values nephos.Tensor
+---@return nephos.Tensor is_last of a run of equal values
+local function ends_of_runs(values)
+  return tensor.cat{values:diff():ne(0), tensor.tensor{true}}
+end
+
+---Of several versions of a station's day, the one with the most measured minutes wins, and then the earliest set's.
+---@param sets nephos.Results[]
+---@return nephos.DayTable
+---@return {days: nephos.Tensor, slices: nephos.Tensor}? rows
+local function union(sets)
+  for number, set in ipairs(sets) do set.days.set = tensor.full({#set.days.station}, number, {dtype = "int32"}) end
+  if #sets == 1 then return sets[1] end
+  local joined = day_table.join(sets)
+  local keys = day_table.order_keys(joined)
+  local order = ((keys * (grid.MINUTES + 1) + joined.days.minutes) * #sets - joined.days.set):argsort()
+  local days = order[ends_of_runs(keys[order])]
+  local picked, slices = day_table.pick(joined, days)
+  return picked, {days = days, slices = slices}
+end
+
+---@param from nephos.DayTable
+---@return table[] stations each at the last position that is known
+local function stations_of(from)
+  local stations = {}
+  for i, name in ipairs(from.texts.station) do
+    stations[i] = {name = name, latitude = 0 / 0, longitude = 0 / 0, altitude = 0 / 0}
+  end
+  for _, axis in ipairs{"latitude", "longitude", "altitude"} do
+    local known = from.days[axis]:isfinite():nonzero()
+    local latest = #known > 0 and known[ends_of_runs(from.days.station[known])] or known
+    local values = from.days[axis][latest]:totable()
+    for i, station in ipairs(from.days.station[latest]:totable()) do stations[station][axis] = values[i] end
+  end
+  return stations
+end
+
+---@param folder string of the model
+---@param sets nephos.Results[] one model's
+---@return nephos.Catalogue
+function catalogue.of(folder, sets)
+  local from, rows = union(sets)
+  local instrument, states = tensor.zeros({#from.days.station}, {dtype = "int64"}), {}
+  for _, name in ipairs{"product", "instrument", "serial", "firmware"} do
+    instrument = instrument * #from.texts[name] + from.days[name] - 1
+  end
+  for i, set in ipairs(sets) do states[i] = set.state end
+  local days = {station = from.days.station:to("int64"), midnight = from.days.midnight, minutes = from.days.minutes,
+    instrument = instrument + 1, calibration = from.days.calibration,
+    provisional = ends_of_runs(from.days.station) & from.days.last_minute:lt(grid.MINUTES - MOST_MINUTES_SHORT)}
+  local slices = {day = day_table.days_of_slices(from.days.slices)}
+  for name, values in pairs(from.slices) do slices[name] = values end
+  return setmetatable({folder = folder, fingerprint = sets[1].fingerprint, state = native.sha256(table.concat(states)),
+    settings = sets[1].settings, summary = sets[1].summary, stations = stations_of(from), days = days, slices = slices,
+    sets = sets, table = from, rows = rows, stores = {}}, Catalogue)
+end
+
+---The days that the model in `folder` was trained on, and all that were assigned with it since.
+---@param folder string
+---@return nephos.Catalogue
+function catalogue.open(folder)
+  local paths, sets = run_folder.paths(check.type(folder, "string", "the model's folder")), {}
+  if not files.kind(paths.model) then
+    failure.raise("%s holds no model.h5; give the folder of `nephos ceilo run` or `train`", folder)
+  end
+  local model = failure.unwrap(hdf5.read(paths.model, {attributes_only = true})).digest
+  for _, path in ipairs(run_folder.result_paths(folder)) do
+    local set = result_file.read(path)
+    sets[#sets + 1] = set.model == model and set or nil
+  end
+  if #sets == 0 then
+    failure.raise("no days are assigned with the model in %s; let its `nephos ceilo run` or `train` finish, or use "
+      .. "`nephos ceilo assign`", folder)
+  end
+  return catalogue.of(folder, sets)
+end
+
+---@param self nephos.Catalogue
+---@param name string
+---@return nephos.Tensor packed
+local function bulk(self, name)
+  if not self.rows then return result_file.read_bulk(self.sets[1], name) end
+  local scope <close> = native.scope()
+  local parts = {}
+  for i, set in ipairs(self.sets) do parts[i] = result_file.read_bulk(set, name) end
+  return scope:keep(tensor.cat(parts)[self.rows[result_file.BULK[name]]])
+end
+
+---@return nephos.Tensor means float32, slices x descriptors.NAMES
+function Catalogue:descriptors()
+  return bulk(self, "descriptors")
+end
+
+---@return nephos.Tensor rows float32, slices x width, of unit length
+function Catalogue:embeddings()
+  local scope <close> = native.scope()
+  return scope:keep(result_file.unpack_embeddings(bulk(self, "embeddings")))
+end
+
+---@param first_day integer
+---@param last_day integer
+---@return nephos.Tensor measured bool, days x 1440
+function Catalogue:measured(first_day, last_day)
+  local scope <close> = native.scope()
+  self.packed_minutes = self.packed_minutes or native.unscope(bulk(self, "measured"))
+  return scope:keep(result_file.unpack_minutes(self.packed_minutes:slice(1, first_day, last_day)))
+end
+
+---@param days integer[]|nephos.Tensor
+---@return nephos.DayFacts[]
+function Catalogue:facts(days)
+  return day_table.records(self.table, days)
+end
+
+---@param days integer[]|nephos.Tensor
+---@param parts string[]
+---@return nephos.Block block of those days, in that order, with all their slices
+function Catalogue:block(days, parts)
+  local rows = native.is_tensor(days) and days or tensor.tensor(days, {dtype = "int64"}) --[[@as nephos.Tensor]]
+  local own = day_table.pick(self.table, rows)
+  local block = {days = self:facts(rows), windows = day_table.windows(own)}
+  for number, set in ipairs(self.sets) do
+    local places = own.days.set:eq(number):nonzero()
+    if #places > 0 and #parts > 0 then
+      self.stores[number] = self.stores[number] or require("nephos.ceilo.store").open(run_folder.store_of(set))
+      local read = self.stores[number]:block(self.stores[number]:find(own.days.content[places]), parts)
+      for _, part in ipairs(parts) do
+        local values = read[part]
+        block[part] = block[part] or #places == #rows and values
+          or native.empty({#rows, table.unpack(values:shape(), 2)}, values:dtype())
+        for i, place in ipairs(#places < #rows and places:totable() or {}) do block[part][place] = values[i] end
+      end
+    end
+  end
+  return block
+end
+
+return catalogue

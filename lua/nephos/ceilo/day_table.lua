@@ -1,0 +1,151 @@
+-- Days and their slices as columns, so that a national archive costs no Lua table for each day or slice.
+local check = require "nephos.check"
+local grid = require "nephos.ceilo.grid"
+local native = require "nephos.native"
+local tensor = require "nephos.tensor"
+
+local day_table = {}
+
+---@class nephos.DayTable
+---@field texts table<string, string[]> for each column of text, its distinct values in order
+---@field days table<string, nephos.Tensor> a column of text holds places in `texts`; `slices` counts a day's slices
+---@field slices table<string, nephos.Tensor> each day's in turn
+
+day_table.FACTS = {station = "text", product = "text", instrument = "text", serial = "text", firmware = "text",
+  midnight = "int64", minutes = "int32", latitude = "float64", longitude = "float64", altitude = "float64",
+  calibration = "float64"}
+
+local INT32, INT64 = {dtype = "int32"}, {dtype = "int64"}
+
+---@param lists string[][]
+---@return string[] distinct in order
+---@return nephos.Tensor[] places of each list's values among them
+local function shared_texts(lists)
+  local place, places = {}, {}
+  for _, list in ipairs(lists) do
+    for _, text in ipairs(list) do place[text] = true end
+  end
+  local distinct = check.sorted_keys(place)
+  for i, text in ipairs(distinct) do place[text] = i end
+  for i, list in ipairs(lists) do
+    local own = {}
+    for j, text in ipairs(list) do own[j] = place[text] end
+    places[i] = tensor.tensor(own, INT32)
+  end
+  return distinct, places
+end
+
+---@param records table[]
+---@param types table<string, nephos.DType|"text"> of the fields to take
+---@return nephos.DayTable days without slices
+function day_table.from_records(records, types)
+  local made = {texts = {}, days = {}, slices = {}}
+  for name, dtype in pairs(types) do
+    local values = {}
+    for i, record in ipairs(records) do values[i] = record[name] end
+    if dtype == "text" then
+      local distinct, places = shared_texts{values}
+      made.texts[name], made.days[name] = distinct, places[1]
+    else
+      made.days[name] = tensor.tensor(values, {dtype = dtype})
+    end
+  end
+  return made
+end
+
+---@param from nephos.DayTable
+---@param rows integer[]|nephos.Tensor
+---@param types? table<string, any> names the fields to give; a day's facts
+---@return nephos.DayFacts[] records
+function day_table.records(from, rows, types)
+  local _ <close> = native.scope()
+  local records, positions = {}, native.is_tensor(rows) and rows or tensor.tensor(rows, INT64)
+  for i = 1, #positions do records[i] = {} end
+  for name in pairs(types or day_table.FACTS) do
+    local texts = from.texts[name]
+    for i, value in ipairs(from.days[name][positions]:totable()) do records[i][name] = texts and texts[value] or value end
+  end
+  return records
+end
+
+---@param counts nephos.Tensor of each day's slices
+---@return nephos.Tensor days int64, the day of each slice
+function day_table.days_of_slices(counts)
+  local scope <close> = native.scope()
+  local ends = counts:to("int64"):cumsum(1)
+  local total = #counts > 0 and ends[-1]:item() or 0
+  local steps = tensor.zeros({total + 1}, INT64):scatter_add(1, ends + 1, tensor.ones({#counts}, INT64))
+  return scope:keep((steps:cumsum(1) + 1):slice(1, 1, total))
+end
+
+---@param counts nephos.Tensor of each day's slices
+---@param rows nephos.Tensor of some days
+---@return nephos.Tensor rows of their slices
+function day_table.rows_of_slices(counts, rows)
+  local scope <close> = native.scope()
+  local own = counts[rows]:to("int64")
+  local days = day_table.days_of_slices(own)
+  local shifts = counts:to("int64"):cumsum(1)[rows] - own:cumsum(1)
+  return scope:keep(tensor.range(1, #days) + shifts[days])
+end
+
+---@param from nephos.DayTable
+---@param rows nephos.Tensor
+---@return nephos.DayTable picked those days, in that order, with only the texts that they use
+---@return nephos.Tensor rows of their slices
+function day_table.pick(from, rows)
+  local picked, slice_rows = {texts = {}, days = {}, slices = {}}, day_table.rows_of_slices(from.days.slices, rows)
+  for name, values in pairs(from.days) do picked.days[name] = values[rows] end
+  for name, values in pairs(from.slices) do picked.slices[name] = values[slice_rows] end
+  for name, texts in pairs(from.texts) do
+    local codes = picked.days[name]
+    local used = tensor.zeros({#texts}, INT32):scatter_add(1, codes, tensor.ones({#codes}, INT32)):gt(0)
+    picked.texts[name], picked.days[name] = {}, used:to("int32"):cumsum(1):to("int32")[codes]
+    for i, place in ipairs(used:nonzero():totable()) do picked.texts[name][i] = texts[place] end
+  end
+  return picked, slice_rows
+end
+
+---@param tables nephos.DayTable[] each with at least the columns of the first
+---@return nephos.DayTable joined their days in turn
+function day_table.join(tables)
+  local joined = {texts = {}, days = {}, slices = {}}
+  for _, group in ipairs{"days", "slices"} do
+    for name in pairs(tables[1][group]) do
+      local parts, lists = {}, {}
+      for i, from in ipairs(tables) do parts[i], lists[i] = from[group][name], group == "days" and from.texts[name] end
+      if lists[1] then
+        local distinct, places = shared_texts(lists)
+        for i, codes in ipairs(parts) do parts[i] = places[i][codes] end
+        joined.texts[name] = distinct
+      end
+      joined[group][name] = tensor.cat(parts)
+    end
+  end
+  return joined
+end
+
+---@param from nephos.DayTable
+---@return nephos.Tensor keys one for each station and date, which ascend in their order
+function day_table.order_keys(from)
+  return from.days.station:to("int64") * (1 << 20) + from.days.midnight // grid.DAY_SECONDS
+end
+
+---@param from nephos.DayTable
+---@return nephos.Tensor windows as a block has them
+function day_table.windows(from)
+  local days = day_table.days_of_slices(from.days.slices):to("int32")
+  return tensor.stack({days, from.slices.first, from.slices.last}, 2)
+end
+
+---@param keys nephos.Tensor
+---@param among nephos.Tensor
+---@return nephos.Tensor places where each key is among the others, or 0
+function day_table.find(keys, among)
+  local place, places = {}, {}
+  for i, key in ipairs(among:totable()) do place[key] = i end
+  for i, key in ipairs(keys:totable()) do places[i] = place[key] or 0 end
+  return tensor.tensor(places, INT64)
+end
+
+return day_table
