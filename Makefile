@@ -4,10 +4,11 @@ LUA ?= lua5.4
 BINDIR ?= $(PREFIX)/bin
 LUADIR ?= $(PREFIX)/share/lua/5.4
 LIBDIR ?= $(PREFIX)/lib/lua/5.4
+JOBS ?= $(shell nproc)
 CFLAGS ?= -g
 export NEPHOS_TEST_DATA ?= ../shared/data
 
-MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(filter 0,$(MAKELEVEL)),--jobs=$(shell nproc))
+MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(filter 0,$(MAKELEVEL)),--jobs=$(JOBS))
 
 NEPHOS := $(BUILD)/bin/nephos
 
@@ -60,7 +61,8 @@ demo: deps
 
 test: deps
 	@$(MAKE) all $(EMULATOR) $(PLAN_COUNTER)
-	@CUDA_VISIBLE_DEVICES= NEPHOS_COMMAND="$(abspath $(NEPHOS))" $(NEPHOS) lua spec/support/run.lua $(SPECS)
+	@CUDA_VISIBLE_DEVICES= NEPHOS_COMMAND="$(abspath $(NEPHOS))" \
+	  $(NEPHOS) lua spec/support/run_all.lua $(BUILD)/specs $(JOBS) $(SPECS)
 
 # The sanitizers' run time must load before the interpreter. LD_PRELOAD would also put it into gnuplot and the shell.
 LOADER = $(shell readelf --program-headers "$$(command -v $(LUA))" | sed -n 's/.*interpreter: \(.*\)]/\1/p')
