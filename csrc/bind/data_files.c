@@ -156,11 +156,25 @@ static int read_netcdf(lua_State *L) {
 static int write_variable(lua_State *L) {
   const int file = check_open(L, NETCDF_TYPE)->netcdf.id;
   const char *name = check_text(L, 2, "a name"), *dimensions[MAX_RANK];
-  const Tensor *values = check_host_tensor(L, 3), *fill = lua_isnoneornil(L, 4) ? NULL : check_host_tensor(L, 4);
-  if (MAX(lua_gettop(L) - 4, 0) != values->rank)
+  const Tensor *values = check_host_tensor(L, 3);
+  const NetcdfStorage storage = {.fill = lua_isnoneornil(L, 4) ? NULL : check_host_tensor(L, 4),
+                                 .compressed = lua_toboolean(L, 5),
+                                 .text = lua_toboolean(L, 6),
+                                 .part_length = check_integer(L, 7, "the length of a part")};
+  if (lua_gettop(L) - 7 != values->rank)
     raise_error(L, "%s is %s, and needs a name for each dimension", name, SHAPE_OF(values));
-  for (int axis = 0; axis < values->rank; axis++) dimensions[axis] = check_text(L, 5 + axis, "a dimension");
-  return finish_true(L, netcdf_write_variable(file, name, dimensions, values, fill));
+  for (int axis = 0; axis < values->rank; axis++) dimensions[axis] = check_text(L, 8 + axis, "a dimension");
+  return finish_true(L, netcdf_write_variable(file, name, dimensions, values, storage));
+}
+
+// The position of the first value comes last.
+static int write_part(lua_State *L) {
+  const int file = check_open(L, NETCDF_TYPE)->netcdf.id, rank = MIN(lua_gettop(L) - 3, MAX_RANK);
+  const char *name = check_text(L, 2, "a name");
+  const Tensor *values = check_host_tensor(L, 3);
+  size_t start[MAX_RANK];
+  for (int axis = 0; axis < rank; axis++) start[axis] = (size_t)check_integer(L, 4 + axis, "a position") - 1;
+  return finish_true(L, netcdf_write_part(file, name, rank, start, values));
 }
 
 static int write_attribute(lua_State *L) {
@@ -241,6 +255,7 @@ void open_data_files(lua_State *L) {
                                 {"shape", shape_of_variable},
                                 {"read", read_netcdf},
                                 {"write_variable", write_variable},
+                                {"write_part", write_part},
                                 {"write_attribute", write_attribute},
                                 {NULL, NULL}});
   static const luaL_Reg functions[] = {

@@ -159,8 +159,10 @@ static DType storable(DType dtype) {
 }
 
 Status netcdf_write_variable(int file, const char *name, const char *const *dimensions, const Tensor *values,
-                             const Tensor *fill) {
+                             NetcdfStorage storage) {
   int id = 0, axes[MAX_RANK];
+  const DType dtype = storable(values->dtype);
+  REQUIRE(!storage.text || dtype == UINT8, "the text of %s must be bytes", name);
   for (int axis = 0; axis < values->rank; axis++) {
     size_t length = values->size[axis];
     if (nc_inq_dimid(file, dimensions[axis], &axes[axis]) == NC_NOERR)
@@ -170,17 +172,37 @@ Status netcdf_write_variable(int file, const char *name, const char *const *dime
     REQUIRE((int64_t)length == values->size[axis], "%s is %s, but the dimension %s has the length %zu", name,
             SHAPE_OF(values), dimensions[axis], length);
   }
-  TEMPORARY(dense);
-  TRY(tensor_dense(values, storable(values->dtype), &dense));
-  TRY(checked(nc_def_var(file, name, stored_types[dense.dtype], values->rank, axes, &id), name));
-  if (values->rank > 0) TRY(checked(nc_def_var_deflate(file, id, true, true, 1), name));
-  if (fill) {
+  TRY(checked(nc_def_var(file, name, storage.text ? NC_CHAR : stored_types[dtype], values->rank, axes, &id), name));
+  if (values->rank > 0 && storage.compressed) TRY(checked(nc_def_var_deflate(file, id, true, true, 1), name));
+  if (storage.fill) {
     TEMPORARY(value);
-    REQUIRE(tensor_count(fill) == 1, "the fill value of %s must be one number", name);
-    TRY(tensor_dense(fill, dense.dtype, &value));
+    REQUIRE(tensor_count(storage.fill) == 1, "the fill value of %s must be one number", name);
+    TRY(tensor_dense(storage.fill, dtype, &value));
     TRY(checked(nc_def_var_fill(file, id, NC_FILL, value.data), name));
   }
+  if (storage.part_length > 0) {
+    size_t part[MAX_RANK] = {0};
+    for (int axis = 0; axis < values->rank; axis++)
+      part[axis] = axis + 1 < values->rank ? 1 : MIN(storage.part_length, values->size[axis]);
+    return checked(nc_def_var_chunking(file, id, NC_CHUNKED, part), name);
+  }
+  TEMPORARY(dense);
+  TRY(tensor_dense(values, dtype, &dense));
   return checked(nc_put_var(file, id, dense.data), name);
+}
+
+Status netcdf_write_part(int file, const char *name, int rank, const size_t *start, const Tensor *values) {
+  int id = 0, stored_rank = 0;
+  nc_type type = NC_NAT;
+  TRY(find_variable(file, name, &id));
+  TRY(checked(nc_inq_var(file, id, NULL, &type, &stored_rank, NULL, NULL), name));
+  REQUIRE(rank == stored_rank && rank > 0 && values->rank == 1 && type == stored_types[storable(values->dtype)],
+          "a part of %s must be a vector of its type, with a position for each of its dimensions", name);
+  TEMPORARY(dense);
+  TRY(tensor_dense(values, storable(values->dtype), &dense));
+  size_t count[MAX_RANK];
+  for (int axis = 0; axis < rank; axis++) count[axis] = axis + 1 < rank ? 1 : values->size[0];
+  return checked(nc_put_vara(file, id, start, count, dense.data), name);
 }
 
 Status netcdf_write_attribute(int file, const char *variable, const char *name, const Tensor *value, ValueKind kind) {

@@ -26,9 +26,18 @@ Status netcdf_list(int file, const char *variable, NameVisitor *visit, void *con
 // Reads a variable's stored values or, when `attribute` is not NULL, an attribute of it or of the file.
 Status netcdf_read(const NetcdfFile *source, const char *variable, const char *attribute, Tensor *out, ValueKind *kind);
 
-// Defines and writes a compressed variable, and any of its dimensions that are new.
+typedef struct {
+  const Tensor *fill; // or NULL
+  bool compressed;
+  bool text;           // the values are bytes, with a string along the last dimension
+  int64_t part_length; // if not 0, nothing is written yet, and rows are stored in parts of this length
+} NetcdfStorage;
+
+// Defines and writes a variable, and any of its dimensions that are new.
 Status netcdf_write_variable(int file, const char *name, const char *const *dimensions, const Tensor *values,
-                             const Tensor *fill);
+                             NetcdfStorage storage);
+// Writes a vector along the last dimension, from the `rank` positions in `start`. Unwritten parts take no room.
+Status netcdf_write_part(int file, const char *name, int rank, const size_t *start, const Tensor *values);
 Status netcdf_write_attribute(int file, const char *variable, const char *name, const Tensor *value, ValueKind kind);
 
 const char *netcdf_version(void);

@@ -194,11 +194,55 @@ function netcdf.convert_units(values, from, to)
 end
 
 ---@class nephos.NetcdfVariable
----@field values nephos.Tensor|number
+---@field values nephos.Tensor|number|string[] strings become characters, along a further dimension NAME_length
 ---@field dimensions? string[]
 ---@field attributes? table<string, any>
+---@field compressed? boolean true
+---@field parts? nephos.NetcdfParts `values` then gives only the shape and type, so it may be an expanded number
 
----Writes a whole compressed netCDF-4 file, which appears only when it is complete.
+---For a variable that is too large to hold. What is never put reads as `_FillValue`, and takes no room.
+---@class nephos.NetcdfParts
+---@field length integer rows are stored in parts this long; putting whole ones is quickest
+---@field produce fun(put: fun(values: nephos.Tensor, ...: integer)) puts vectors along the last dimension, at positions
+
+---@param strings string[]
+---@return nephos.Tensor bytes a padded row for each
+local function characters(strings)
+  local width, rows = 1, {}
+  for _, text in ipairs(strings) do width = math.max(width, #text) end
+  for i, text in ipairs(strings) do rows[i] = text .. ("\0"):rep(width - #text) end
+  return native.from_bytes(table.concat(rows)):reshape(#strings, width)
+end
+
+---@param file nephos.native.File
+---@param variable string?
+---@param attributes table<string, any>
+local function write_attributes(file, variable, attributes)
+  for _, name in ipairs(check.sorted_keys(attributes)) do
+    if name ~= "_FillValue" then
+      unwrap(file:write_attribute(variable, name, stored_value.encode(attributes[name], name)))
+    end
+  end
+end
+
+---@param file nephos.native.File
+---@param name string
+---@param given nephos.NetcdfVariable
+local function write_variable(file, name, given)
+  local variable = check.options(given,
+    {values = false, dimensions = {}, attributes = {}, compressed = true, parts = false})
+  local values, kind = stored_value.encode(variable.values, name)
+  local dimensions, fill, parts = {table.unpack(variable.dimensions)}, variable.attributes._FillValue, variable.parts
+  if kind == "strings" then values, dimensions[#dimensions + 1] = characters(variable.values), name .. "_length" end
+  fill = fill and stored_value.encode(fill, "_FillValue")
+  unwrap(file:write_variable(name, values, fill, variable.compressed, kind == "strings", parts and parts.length or 0,
+    table.unpack(dimensions)))
+  write_attributes(file, name, variable.attributes)
+  if kind == "strings" then write_attributes(file, name, {_Encoding = "utf-8"}) end
+  if parts then parts.produce(function(part, ...) unwrap(file:write_part(name, part, ...)) end) end
+end
+
+---Writes a whole netCDF-4 file, which appears only when it is complete.
 ---@param path string
 ---@param content {attributes?: table<string, any>, variables: table<string, nephos.NetcdfVariable>}
 ---@return true?
@@ -209,20 +253,9 @@ function netcdf.write(path, content)
     files.replace(path, function(partial)
       local _ <close> = native.scope()
       local file <close> = unwrap(native.open_netcdf(partial, true))
-      local function write_attributes(variable, attributes)
-        for _, name in ipairs(check.sorted_keys(attributes)) do
-          if name ~= "_FillValue" then
-            unwrap(file:write_attribute(variable, name, stored_value.encode(attributes[name], name)))
-          end
-        end
-      end
-      write_attributes(nil, content.attributes)
+      write_attributes(file, nil, content.attributes)
       for _, name in ipairs(check.sorted_keys(content.variables)) do
-        local variable = check.options(content.variables[name], {values = false, dimensions = {}, attributes = {}})
-        local values, fill = stored_value.encode(variable.values, name), variable.attributes._FillValue
-        fill = fill and stored_value.encode(fill, "_FillValue")
-        unwrap(file:write_variable(name, values, fill, table.unpack(variable.dimensions)))
-        write_attributes(name, variable.attributes)
+        write_variable(file, name, content.variables[name])
       end
       unwrap(file:close())
     end)

@@ -54,7 +54,7 @@ local function write_day(folder, site, planned, seed)
       station_longitude = {values = site.longitude, attributes = {units = "degrees_east"}},
       station_altitude = {values = site.altitude, attributes = {units = "m"}},
       attenuated_backscatter_0 = {values = day.beta[rows] * 1e6, dimensions = {"time", "altitude"},
-        attributes = {units = "1E-6*1/(m*sr)"}},
+        attributes = {units = "1E-6*1/(m*sr)"}, compressed = false}, -- noise shrinks little, and slowly
       true_weather = timed(day.weather[rows], {flag_values = tensor.range(1, #synth_day.WEATHER):to("int8"),
         flag_meanings = table.concat(synth_day.WEATHER, " ")}),
       true_cloud_base = timed(day.cloud_base[rows], {units = "m", long_name = "above ground; NaN when clear"}),
