@@ -65,6 +65,7 @@ void open_random(lua_State *L);
 void open_nn(lua_State *L);
 void open_images(lua_State *L);
 void open_ceilo(lua_State *L);
+void open_timeline(lua_State *L);
 void open_fluid(lua_State *L);
 void open_data_files(lua_State *L);
 void open_downloads(lua_State *L);

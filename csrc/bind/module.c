@@ -14,6 +14,7 @@ __attribute__((visibility("default"))) int luaopen_nephos_native(lua_State *L) {
   open_nn(L);
   open_images(L);
   open_ceilo(L);
+  open_timeline(L);
   open_fluid(L);
   open_data_files(L);
   open_downloads(L);

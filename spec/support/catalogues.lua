@@ -1,0 +1,55 @@
+-- Catalogues made up in memory, for the analyses.
+local nephos = require "nephos"
+
+local catalogues = {}
+
+local function columns(rows, dtypes)
+  local made = {}
+  for name, dtype in pairs(dtypes) do
+    local values = {}
+    for i, row in ipairs(rows) do values[i] = row[name] end
+    made[name] = nephos.tensor(values, {dtype = dtype})
+  end
+  return made
+end
+
+-- `days` is a sorted list of {station, day (since 1970), slices, gaps, instrument, provisional}. A slice is
+-- {first, last, cluster, probability =, strangeness =}, and a gap is {first, last}.
+function catalogues.of_days(stations, clusters, days)
+  local day_rows, slice_rows = {}, {}
+  for row, day in ipairs(days) do
+    day_rows[row] = {station = day.station, midnight = day.day * 86400, instrument = day.instrument or 1,
+      provisional = day.provisional or false}
+    for _, slice in ipairs(day.slices) do
+      slice_rows[#slice_rows + 1] = {day = row, first = slice[1], last = slice[2], cluster = slice[3],
+        probability = slice.probability or 0.9, strangeness = slice.strangeness or 0.5}
+    end
+  end
+  return {
+    stations = stations, settings = {clusters = clusters}, fingerprint = "0123456789abcdef",
+    days = columns(day_rows, {station = "int32", midnight = "int64", instrument = "int32", provisional = "bool"}),
+    slices = columns(slice_rows, {day = "int32", first = "int16", last = "int16", cluster = "int32",
+      probability = "float32", strangeness = "float32"}),
+    measured = function(_, first, last)
+      local measured = nephos.ones({last - first + 1, 1440}, {dtype = "bool"})
+      for row = first, last do
+        for _, gap in ipairs(days[row].gaps or {}) do measured[row - first + 1]:slice(1, gap[1], gap[2]):set(false) end
+      end
+      return measured
+    end,
+  }
+end
+
+function catalogues.station(name, latitude, longitude)
+  return {name = name, latitude = latitude or 0 / 0, longitude = longitude or 0 / 0, altitude = 100}
+end
+
+-- `places` gives each cluster's place in `list`, or 0.
+function catalogues.names(list, places)
+  return {list = list, of_slices = function(_, catalogue)
+    local slices = catalogue.slices
+    return nephos.tensor(places, {dtype = "int64"})[slices.cluster]:masked_fill(slices.strangeness:gt(1), 0)
+  end}
+end
+
+return catalogues
