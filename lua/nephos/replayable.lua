@@ -1,5 +1,6 @@
 local check = require "nephos.check"
 local native = require "nephos.native"
+local ranks = require "nephos.ranks"
 
 ---@param value any a tensor, or a table of them
 ---@return table<any, nephos.Tensor>
@@ -9,7 +10,8 @@ end
 
 ---Makes a step that a GPU replays as one graph. The first call runs `step`, which lets libraries make their plans. The
 ---second records it, and later ones only copy in the input and replay. So `step` must do the same work each time, and
----can neither read a tensor's values nor copy from the host. On the CPU it simply runs.
+---can neither read a tensor's values nor copy from the host. It simply runs on the CPU, and on several ranks, whose
+---exchanges pass through the host.
 ---@param step function takes and gives a tensor, a table of them, or nothing
 ---@param device? string the input's, unless the step has none
 ---@return function step whose output is overwritten by its next call
@@ -18,7 +20,7 @@ return function(step, device)
   return function(input)
     local given = tensors_of(input)
     device = device or select(2, next(given)):device()
-    if device == "cpu" or not warmed then
+    if device == "cpu" or ranks.count() > 1 or not warmed then
       warmed = true
       return step(input)
     end

@@ -1,6 +1,6 @@
 ---@meta
 
----@alias nephos.ArgumentSpec {name: string, help: string, many?: boolean}
+---@alias nephos.ArgumentSpec {name: string, help: string, many?: boolean, optional?: boolean}
 
 ---One option of a job, described once for its Lua call and its command.
 ---@class nephos.OptionSpec

@@ -62,7 +62,7 @@ local THREADS = {
 function command.add(parent, spec)
   local parser = parent:command(spec.name, spec.summary):epilog("Example: " .. spec.example)
   for _, argument in ipairs(spec.arguments or {}) do
-    parser:argument(argument.name, argument.help):args(argument.many and "+" or 1)
+    parser:argument(argument.name, argument.help):args(argument.many and "+" or argument.optional and "?" or 1)
   end
   if spec.output then
     local output = spec.output --[[@as table]]

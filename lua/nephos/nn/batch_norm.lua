@@ -4,6 +4,7 @@ local activation = require "nephos.nn.activation"
 local autograd = require "nephos.autograd"
 local check = require "nephos.check"
 local native = require "nephos.native"
+local sharing = require "nephos.ranks.share"
 local statistics = require "nephos.nn.statistics"
 local tensor = require "nephos.tensor"
 
@@ -12,8 +13,9 @@ local normalise = autograd.operation{
   forward = function(context, x, weight, bias, residual, settings)
     local pass = {groups = settings.training and settings.groups or 1,
       activation = activation(settings.activation, settings.slope)}
-    local count = x:size() // math.max(x:size(-1) * pass.groups, 1)
-    local sums = settings.training and native.norm("sums", x, pass) or nil
+    local share = sharing.running()
+    local count = share:whole(x:size() // math.max(x:size(-1) * pass.groups, 1))
+    local sums = settings.training and share:pool(native.norm("sums", x, pass)) or nil
     local inverse_spread = statistics.prepare(pass, settings, weight, bias, sums, count)
     pass.residual = residual
     local y, winners
@@ -24,6 +26,7 @@ local normalise = autograd.operation{
     end
     context:save(x, residual and y, pass.mean, inverse_spread, pass.scale, pass.shift, settings.max_pool, winners)
     context.activation, context.count = pass.activation, settings.training and count or math.huge
+    context.share = settings.training and share or nil
     return y
   end,
   backward = function(context, gradient)
@@ -32,7 +35,8 @@ local normalise = autograd.operation{
     local pass = {groups = mean:size(1), activation = context.activation, y = y,
       gradient = gradient:contiguous(), mean = mean, scale = scale, shift = shift}
     local sums = native.norm("gradient sums", x, pass)
-    local weight_gradient, bias_gradient = statistics.prepare_gradient(pass, sums, inverse_spread, context.count)
+    local weight_gradient, bias_gradient =
+      statistics.prepare_gradient(pass, sums, inverse_spread, context.count, context.share)
     local x_gradient, residual_gradient = native.norm("input gradient", x, pass)
     return x_gradient, weight_gradient, bias_gradient, residual_gradient
   end,

@@ -47,13 +47,14 @@ end
 ---@param sums nephos.Tensor
 ---@param inverse_spread nephos.Tensor
 ---@param count number infinite for running statistics, which do not depend on the input
+---@param share? nephos.Share of the batch that gave the statistics
 ---@return nephos.Tensor weight_gradient
 ---@return nephos.Tensor bias_gradient
-function statistics.prepare_gradient(pass, sums, inverse_spread, count)
-  local bias_gradient, weight_gradient = sums[1], sums[2] * inverse_spread
-  pass.offset = pass.scale * bias_gradient / -count
-  pass.slope = pass.scale * weight_gradient * inverse_spread / -count
-  return weight_gradient, bias_gradient
+function statistics.prepare_gradient(pass, sums, inverse_spread, count, share)
+  local pooled = share and share:pool_gradient(sums) or sums
+  pass.offset = pass.scale * pooled[1] / -count
+  pass.slope = pass.scale * (pooled[2] * inverse_spread) * inverse_spread / -count
+  return sums[2] * inverse_spread, sums[1]
 end
 
 return statistics

@@ -11,12 +11,18 @@ local checkpoint = {}
 local FORMAT = stored_format.define("nephos model", 1)
 local LEADING_COLUMNS = {"epoch", "steps", "seconds", "loss"}
 
+---@class nephos.UnfinishedEpoch
+---@field batches integer finished
+---@field seconds number
+---@field sums table<string, number> of the loss and its terms
+
 ---@class nephos.Checkpoint
 ---@field settings table what a resumed run must share
 ---@field notes table anything else that the trainer wants kept
 ---@field epochs integer finished
 ---@field steps integer finished
 ---@field planned_steps integer
+---@field unfinished? nephos.UnfinishedEpoch
 ---@field history table<string, nephos.Tensor> a value for each epoch
 ---@field model table<string, nephos.Tensor>
 ---@field optimizer table<string, nephos.Tensor>
@@ -51,7 +57,7 @@ end
 ---@param history table<string, nephos.Tensor>
 function checkpoint.write_log(folder, history)
   local columns, values = {table.unpack(LEADING_COLUMNS)}, {}
-  for _, name in ipairs(columns) do values[name] = history[name]:totable() end
+  for _, name in ipairs(columns) do values[name] = history[name] and history[name]:totable() or {} end
   for _, name in ipairs(check.sorted_keys(history)) do
     if not values[name] then columns[#columns + 1], values[name] = name, history[name]:totable() end
   end

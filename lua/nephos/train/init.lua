@@ -1,6 +1,8 @@
 ---@class nephos.train
 local train = {
   start = require("nephos.train.run").start,
+  share = require("nephos.ranks.share").of,
+  backward = require("nephos.ranks.share").backward,
   replayable = require "nephos.replayable",
   predict = require "nephos.train.predict",
   nearest_neighbours = require "nephos.train.nearest_neighbours",

@@ -1,6 +1,8 @@
 // The emulated GPU's memory, stream and graphs. Its memory is closed to the host except during a kernel or a copy, so
 // code that reads a device address on the host faults, as it would on a GPU.
 // NEPHOS_EMULATOR_FAULT is "driver", "device" or "old" to meet those failures, and NEPHOS_EMULATOR_MB limits memory.
+// NEPHOS_EMULATOR_GPUS is how many GPUs there are; their names tell them apart.
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <cuda_runtime.h>
@@ -16,6 +18,7 @@ struct Recording {
 static auto &allocations = *new std::map<void *, size_t>;
 static size_t allocated_bytes;
 static Recording *capture;
+static int current_device;
 
 static bool has_fault(std::string_view name) {
   const char *fault = getenv("NEPHOS_EMULATOR_FAULT");
@@ -76,12 +79,20 @@ cudaError_t cudaGetLastError() {
 }
 
 cudaError_t cudaGetDeviceCount(int *count) {
-  *count = 1;
+  const char *several = getenv("NEPHOS_EMULATOR_GPUS");
+  *count = several ? atoi(several) : 1;
   return has_fault("driver") ? cudaErrorInsufficientDriver : has_fault("device") ? cudaErrorNoDevice : cudaSuccess;
 }
 
-cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int) {
+cudaError_t cudaSetDevice(int device) {
+  current_device = device;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device) {
+  if (device != current_device) return cudaErrorNoDevice; // it would describe another than the one that is used
   *properties = {"emulated GPU", has_fault("old") ? 6 : 9, 0};
+  if (device > 0) snprintf(properties->name, sizeof properties->name, "emulated GPU %d", device);
   return cudaSuccess;
 }
 
