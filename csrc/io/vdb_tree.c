@@ -123,9 +123,8 @@ static void put_root(Tree *tree) {
 }
 
 Status vdb_encode_tree(const Tensor *values, Tensor *topology, Tensor *leaves) {
-  REQUIRE(dtype_is_float(values->dtype) && (values->rank == 3 || (values->rank == 4 && values->size[3] == 3)) &&
-              tensor_device(values) == host_device(),
-          "a VDB grid is floats on the CPU as z x y x x, or z x y x x x 3, not %s %s", SHAPE_OF(values),
+  REQUIRE(dtype_is_float(values->dtype) && (values->rank == 3 || (values->rank == 4 && values->size[3] == 3)),
+          "a VDB grid is floats as z x y x x, or z x y x x x 3, not %s %s", SHAPE_OF(values),
           dtype_names[values->dtype]);
   Tree tree = {.channels = values->rank == 4 ? 3 : 1};
   for (int axis = 0; axis < 3; axis++) {

@@ -3,6 +3,6 @@
 
 #include "core/tensor.h"
 
-// `values` is z x y x x, with a last axis of 3 for a grid of vectors. Cells that are 0 are inactive.
+// `values` is on the host: z x y x x, with a last axis of 3 for a grid of vectors. Cells that are 0 are inactive.
 // The file holds `topology` and then `leaves`; both are uint8.
 Status vdb_encode_tree(const Tensor *values, Tensor *topology, Tensor *leaves);

@@ -22,6 +22,9 @@ local KAPPA = GAS_CONSTANT / fluid.HEAT_CAPACITY
 -- Saturated air at rest would be a sheet of cloud from side to side.
 local HIGHEST_HUMIDITY = 0.98
 
+---The usual threshold of cloud water for a cloudy cell, in kg/kg.
+atmosphere.CLOUDY = 1e-5
+
 ---Pascals.
 atmosphere.SEA_LEVEL_PRESSURE, atmosphere.LOWEST_SURFACE_PRESSURE = 101325, 3e4
 

@@ -25,12 +25,13 @@ function commands.simulate(asked)
   local _ <close> = native.scope()
   local began, given, seen = native.clock(), options.resolve("simulate", asked)
   record.frame_count(given)
-  local run, experiment, light = plan(given)
+  local run, experiment, replayed_light = plan(given)
   run.device = given.device
   local sim <close> = Simulation.new(run)
   check.that(sim.scenes == 1, "a folder holds one scene, not %d", sim.scenes)
   local folder <close> = RunFolder.claim(given.output, given.force)
-  local summary, formation = record.run(sim, folder, given, view.over(seen, light), {experiment = experiment})
+  local summary, formation = record.run(sim, folder, given, view.over(seen, replayed_light),
+    {notes = {experiment = experiment}, resizable = not replayed_light})
   files.write(folder:staged("index.html"), page.build(summary, formation))
   folder:replace_earlier_run()
   summary.seconds = native.clock() - began

@@ -98,16 +98,6 @@ local function moments(mask)
   return area, middle(2), middle(1)
 end
 
----@param mask nephos.Tensor bool, with some true pixel
----@return integer left the first column that it touches
----@return integer right the last
----@return integer top
----@return integer bottom
-function outline.bounds(mask)
-  local box = planes.box(mask)
-  return box.left, box.right, box.top, box.bottom
-end
-
 -- Each changes a frame's left, top and width. Widening keeps the frame's middle where it is.
 local MOVES = {}
 for across = -1, 1 do

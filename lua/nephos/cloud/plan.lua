@@ -1,9 +1,8 @@
 -- From the options of `cloud simulate`, and the files that they name, to those of a simulation.
 local check = require "nephos.check"
 local controls_file = require "nephos.cloud.controls_file"
-local digest_of = require "nephos.digest"
+local experiment_file = require "nephos.experiment_file"
 local failure = require "nephos.failure"
-local files = require "nephos.files"
 local heating = require "nephos.cloud.heating"
 local resized = require "nephos.cloud.resized"
 local settings = require "nephos.cloud.settings"
@@ -18,11 +17,10 @@ local GAUSSIAN_OPTIONS = {"heating", "area", "profile", "peak"}
 ---@return table options of a simulation
 ---@return string digest of the file if it gives processes, which no saved run can hold
 local function load_experiment(path)
-  if not path then return {}, "none" end
-  local source = files.read(path)
-  local given = failure.unwrap(loadfile(path, "t"))()
+  if not path then return {}, experiment_file.digest(nil) end
+  local given = experiment_file.run(path)
   if type(given) ~= "table" then failure.raise("%s must return a table of a simulation's options", path) end
-  return given, given.processes and digest_of(source):sub(1, 16) or "none"
+  return given, experiment_file.digest(given.processes and path)
 end
 
 ---@param given table

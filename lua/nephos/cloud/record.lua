@@ -41,7 +41,7 @@ end
 ---@param given table
 ---@param seen nephos.cloud.ViewOptions
 ---@return nephos.cloud.PageFrame[]
----@return nephos.cloud.Outcome
+---@return nephos.cloud.Watch
 local function run_with_frames(sim, folder, given, seen)
   local count = record.frame_count(given)
   local bar <close> = progress.start("Simulating", sim.steps + count, {quiet = given.quiet})
@@ -55,7 +55,7 @@ local function run_with_frames(sim, folder, given, seen)
     watch:after_step()
     bar:advance()
   end)
-  return frames, watch:outcome(not given.method and not given.controls)
+  return frames, watch
 end
 
 ---Leaves only the page to be written.
@@ -63,11 +63,13 @@ end
 ---@param folder nephos.cloud.RunFolder
 ---@param given table the command's options
 ---@param seen nephos.cloud.ViewOptions
----@param notes? table attributes for controls.nc, which is left out without them
+---@param about {notes?: table, resizable?: boolean} attributes for controls.nc, which is left out without them; and
+---whether the user chose the size of the cells
 ---@return table summary
 ---@return nephos.cloud.Formation
-function record.run(sim, folder, given, seen, notes)
-  local frames, outcome = run_with_frames(sim, folder, given, seen)
+function record.run(sim, folder, given, seen, about)
+  local frames, watch = run_with_frames(sim, folder, given, seen)
+  local outcome, notes = watch:outcome(about.resizable), about.notes
   if notes then controls_file.write(folder:staged("controls.nc"), sim, {light = seen, notes = notes}) end
   state_file.write(folder:staged("cloud.nc"), sim, {light = seen})
   write_volume(folder:staged("cloud.vdb"), sim, sim:cloud(), given)

@@ -9,9 +9,6 @@ local native = require "nephos.native"
 local Watch = {}
 Watch.__index = Watch
 
--- kg/kg. The usual threshold for a cloudy cell.
-local CLOUDY = 1e-5
-
 -- Seconds of simulated time between looks, which each cost a pass over the grid.
 local INTERVAL = 16
 
@@ -38,14 +35,14 @@ local function look(self)
   local _ <close> = native.scope()
   local sim = self.sim
   local water, size, margin = sim.fields.cloud_water[1], sim.grid.size, sim.margin
-  local base, top = span(water:max{2, 3}, CLOUDY)
+  local base, top = span(water:max{2, 3}, atmosphere.CLOUDY)
   if not base then return nil end
   self.last_cloudy = sim.time
   -- The margin's inner cells barely absorb, so only its outer half counts.
   if top > size[3] - margin[3] // 2 - 1 then self.edge = self.edge or "lid" end
   local from_above = water:max(1)
   for axis = 1, 2 do
-    local first, last = span(from_above:max(axis), CLOUDY)
+    local first, last = span(from_above:max(axis), atmosphere.CLOUDY)
     if margin[axis] > 0 and math.min(first - 1, size[axis] - last) <= margin[axis] // 2 then
       self.edge = self.edge or "side"
     end
@@ -99,7 +96,7 @@ end
 ---@field top? number
 ---@field warnings string[]
 
----@param resizable boolean whether the user chooses the cells' size
+---@param resizable? boolean whether the user chooses the cells' size
 ---@return nephos.cloud.Outcome
 function Watch:outcome(resizable)
   local base, top = look(self)

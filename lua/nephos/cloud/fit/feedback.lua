@@ -1,5 +1,6 @@
 -- The first baseline, after Dobashi et al. (2008): artificial forces steer a rising cloud to a drawn top.
 local Stage = require "nephos.cloud.fit.stage"
+local atmosphere = require "nephos.cloud.atmosphere"
 local fluid = require("nephos.native").fluid
 local image = require "nephos.image"
 local processes = require "nephos.cloud.processes"
@@ -15,8 +16,6 @@ local VAPOUR_SUPPLY = 2e-5
 
 -- m/s2, on cloud that is two cells or more outside the target.
 local PULL = 0.12
-
-local CLOUDY = 1e-5
 
 -- The controller needs longer than free growth does.
 local DURATION_FACTOR = 1.5
@@ -68,7 +67,7 @@ return function(stage, device)
 
   local function steer(sim)
     local fields, step = sim.fields, sim.time_step
-    local cloudy = fields.cloud_water[1]:gt(CLOUDY)
+    local cloudy = fields.cloud_water[1]:gt(atmosphere.CLOUDY)
     local tops = tensor.where(cloudy, above_base + 0.5, 0):max(1)
     local shortfall = (1 - tops / heights:maximum(0.5)):maximum(-1)
     accumulated:set(accumulated + shortfall * tops:gt(0) * step)

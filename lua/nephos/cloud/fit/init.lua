@@ -77,8 +77,9 @@ return function(path, asked)
   local sim <close> = run and Simulation.new(run) or shape(stage, picture.pixels, mask, given.device)
 
   local summary, formation = record.run(sim, folder, given, seen,
-    found.best and {evaluations = found.evaluations, seed = given.seed})
-  local match = outline.match(outline.depth(sim), mask)
+    {notes = found.best and {evaluations = found.evaluations, seed = given.seed}})
+  local depth = outline.depth(sim)
+  local match = outline.match(depth, mask)
   summary.method, summary.iou, summary.placement = given.method, match.iou, match.placement
   summary.half_ellipse_iou, summary.light = half_ellipse_iou, view.light_of(seen)
   summary.evaluations, summary.interrupted = found.evaluations, found.interrupted
@@ -88,7 +89,7 @@ return function(path, asked)
   end
   table.insert(formation.linked, "target.png")
   files.write(folder:staged("index.html"), build_page(summary, formation, sim, {name = select(2, files.split(path)),
-    pixels = picture.pixels, mask = mask, mask_was_given = given.mask ~= nil, light = summary.light}))
+    pixels = picture.pixels, mask = mask, depth = depth, mask_was_given = given.mask ~= nil, light = summary.light}))
   folder:replace_earlier_run()
   summary.seconds = native.clock() - began
   return summary

@@ -62,6 +62,7 @@ end
 ---@field name string of the photograph's file
 ---@field pixels nephos.Tensor
 ---@field mask nephos.Tensor at the size of `pixels`
+---@field depth nephos.Tensor of the result, from `outline.depth`
 ---@field mask_was_given boolean
 ---@field light nephos.cloud.ViewOptions
 
@@ -73,7 +74,7 @@ end
 return function(summary, formation, sim, shown)
   local height, width = shown.mask:size(1), shown.mask:size(2)
   local function picture(camera) return html.picture(render.picture(sim, view.over(camera, shown.light))) end
-  local found = outline.in_frame(outline.depth(sim), summary.placement, height, width)
+  local found = outline.in_frame(shown.depth, summary.placement, height, width)
   local both = (shown.mask & found):to("float32")
   local parts = page.parts(summary, formation) --[[@as table]]
   parts.title, parts.name, parts.scores = TITLES[summary.method], shown.name, scores_of(summary)

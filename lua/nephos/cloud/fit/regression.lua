@@ -1,6 +1,7 @@
 -- Gauss-Newton steps with no derivatives: the response to each weight is regressed on the simulations so far.
 local native = require "nephos.native"
 local silhouette = require "nephos.cloud.fit.silhouette"
+local solve = require "nephos.cloud.solve"
 local tensor = require "nephos.tensor"
 
 local regression = {}
@@ -12,21 +13,6 @@ local DOUBLE = {dtype = "float64"}
 local BANDS, REACH, FAR = 8, 0.14, 0.02
 
 local RIDGE, DAMPING, PULL_TO_GUESS = 0.27, 0.015, 0.002
-
----Gauss-Jordan elimination. These systems need no pivoting, as they are positive definite, or products of two such.
----@param matrix nephos.Tensor
----@param right nephos.Tensor a column for each problem
----@return nephos.Tensor
-local function solve(matrix, right)
-  local rows = tensor.cat({matrix, right}, 2)
-  for i = 1, #matrix do
-    local _ <close> = native.scope()
-    local pivot = rows[i] / rows[i][i]
-    rows:set(rows - rows:slice(2, i, i) * pivot)
-    rows[i] = pivot
-  end
-  return rows:slice(2, #matrix + 1)
-end
 
 ---@param rows nephos.Tensor
 ---@param other? nephos.Tensor
@@ -41,24 +27,40 @@ end
 ---@field trust nephos.Tensor trials x 1: how much each counts
 ---@field places nephos.Tensor of the residuals along x, from 0 to 1
 
----@param trials nephos.cloud.Trials
+---@param band integer
+---@return number
+local function middle_of(band)
+  return (band - 0.5) / BANDS
+end
+
 ---@param modes nephos.Tensor the stage's
+---@return nephos.Tensor[] priors weights x weights, for each band
+function regression.priors(modes)
+  local sources = (tensor.range(0.5, modes:size(2), DOUBLE) % silhouette.SIDE) / silhouette.SIDE
+  local priors = {}
+  for band = 1, BANDS do
+    local scope <close> = native.scope()
+    local prior = inner(modes * ((-((sources - middle_of(band)) / REACH) ^ 2):exp() + FAR), modes)
+    priors[band] = scope:keep(prior / ((prior * tensor.eye(#modes, DOUBLE)):sum() / #modes))
+  end
+  return priors
+end
+
+---@param trials nephos.cloud.Trials
+---@param priors nephos.Tensor[]
 ---@param spread number of the latest trials' weights
 ---@return nephos.Tensor response weights x residuals
-function regression.response(trials, modes, spread)
+function regression.response(trials, priors, spread)
   local function centred(values) return values - (values * trials.trust):sum(1) / trials.trust:sum() end
-  local moved, identity = centred(trials.weights), tensor.eye(#modes, DOUBLE)
+  local moved, count = centred(trials.weights), #priors[1]
+  local ridge = tensor.eye(count, DOUBLE) * (RIDGE * count * spread ^ 2)
   local trusted = (moved * trials.trust):transpose(1, 2)
   local scatter, agreement = trusted:matmul(moved), trusted:matmul(centred(trials.residuals))
-  local sources = (tensor.range(0.5, modes:size(2), DOUBLE) % silhouette.SIDE) / silhouette.SIDE
-  local places, response = trials.places:clamp(0.5 / BANDS, 1 - 0.5 / BANDS), agreement * 0
-  for band = 1, BANDS do
+  local places, response = trials.places:clamp(middle_of(1), middle_of(BANDS)), agreement * 0
+  for band, prior in ipairs(priors) do
     local _ <close> = native.scope()
-    local middle = (band - 0.5) / BANDS
-    local prior = inner(modes * ((-((sources - middle) / REACH) ^ 2):exp() + FAR), modes)
-    prior = prior / ((prior * identity):sum() / #modes)
-    local gain = solve(prior:matmul(scatter) + identity * (RIDGE * #modes * spread ^ 2), prior)
-    response:set(response + gain:matmul(agreement) * (1 - (places - middle):abs() * BANDS):relu())
+    local gain = solve(prior:matmul(scatter) + ridge, prior)
+    response:set(response + gain:matmul(agreement) * (1 - (places - middle_of(band)):abs() * BANDS):relu())
   end
   return response
 end

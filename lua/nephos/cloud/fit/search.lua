@@ -76,6 +76,7 @@ end
 
 ---@class nephos.cloud.Search: nephos.cloud.SearchTask
 ---@field package misfit nephos.cloud.Misfit
+---@field package priors nephos.Tensor[]
 ---@field package placement nephos.cloud.Placement
 ---@field package first_miss number what the start's IoU lacks of 1
 ---@field package centre nephos.Tensor the weights around which trials are drawn
@@ -191,7 +192,7 @@ function Search:move_centre(round)
     for i, trial in ipairs(trials) do trust[i] = {forgetting ^ (round - trial.round)} end
     return regression.response({weights = stacked(trials, "weights"), residuals = residuals,
       trust = tensor.tensor(trust, {dtype = "float64"}), places = self.misfit:places(self.placement, self.stage.size)},
-      self.stage.modes, spread)
+      self.priors, spread)
   end
   local residuals = self.misfit:residuals(stacked(self.trials, "depth"), self.placement)
   local response = response_of(self.trials, residuals, FORGETTING)
@@ -223,7 +224,7 @@ end
 return function(task)
   local search = setmetatable(task, Search) --[[@as nephos.cloud.Search]]
   search.misfit, search.trials, search.checks, search.bias, search.loss = Misfit.new(task.mask), {}, {}, 0, 0
-  search.placement = search:planned_placement()
+  search.placement, search.priors = search:planned_placement(), regression.priors(task.stage.modes)
   search.centre = tensor.zeros({task.stage.dimensions}, {dtype = "float64"})
   if task.predicted and not search:start_from_prediction() then return end
   for round = 1, math.maxinteger do

@@ -23,13 +23,7 @@ return function(stage, pixels, mask, device)
   local placement = silhouette.refined(stage.silhouette.placement, nx / silhouette.SIDE)
 
   local weight = mask:to("float32")
-  local scale = placement.width / mask:size(2)
-  local small = image.resize(tensor.stack({pixels:mean(3) ^ 2 * weight, weight}, 3), math.ceil(mask:size(1) * scale),
-    math.ceil(mask:size(2) * scale))
-  local function on_grid(first, count, dim)
-    return (tensor.range(0.5, count) - first):ceil():clamp(1, small:size(dim)):to("int64")
-  end
-  local seen = small:gather(1, on_grid(placement.top, nz, 1)):gather(2, on_grid(placement.left, nx, 2))
+  local seen = silhouette.sampled(tensor.stack({pixels:mean(3) ^ 2 * weight, weight}, 3), placement, run.size)
   local brightness = seen:select(3, 1) / (seen:select(3, 2) + 1e-3)
   local inside = image.resize(stage.silhouette.inside:to("float32"), nz, nx):gt(0.5)
 

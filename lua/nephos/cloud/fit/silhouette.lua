@@ -47,10 +47,26 @@ local function arc(values)
   return (1 - values * values):relu():sqrt()
 end
 
+---What each cell of a grid sees of a picture. Beyond the frame, its border repeats.
+---@param values nephos.Tensor height x width (x channels)
+---@param placement nephos.cloud.Placement
+---@param size integer[] the grid's
+---@return nephos.Tensor seen z x x (x channels), with the top row first
+function silhouette.sampled(values, placement, size)
+  local height = placement.width * values:size(1) / values:size(2)
+  local small = image.resize(values, math.ceil(height), math.ceil(placement.width))
+  local function pixels(cells, first, length, dim)
+    local places = (tensor.range(0.5, cells) - first) * (small:size(dim) / length)
+    return places:ceil():clamp(1, small:size(dim)):to("int64")
+  end
+  return small:gather(1, pixels(size[3], placement.top, height, 1))
+    :gather(2, pixels(size[1], placement.left, placement.width, 2))
+end
+
 ---@param mask nephos.Tensor bool, with some cloud
 ---@return nephos.cloud.Silhouette
 function silhouette.of(mask)
-  local rows, columns, box, shares = mask:size(1), mask:size(2), planes.box(mask), mask:to("float32")
+  local columns, box, shares = mask:size(2), planes.box(mask), mask:to("float32")
   local fullness = shares:sum(2)
   local base = fullness:ge(fullness:max() * FULL_ROW):nonzero():max():item()
   local function rise_at(column)
@@ -68,14 +84,10 @@ function silhouette.of(mask)
   local placement = {left = SIDE / 2 - (box.left - 1 - before + span / 2) * scale,
     top = size[3] - BASE - base * scale, width = columns * scale}
 
-  -- These are in pixels. Beyond the frame its border repeats, within quarters of ellipses.
+  -- These are in pixels. Beyond the frame, the cloud ends within quarters of ellipses.
   local x = ((tensor.range(0.5, SIDE) - placement.left) / scale):unsqueeze(1)
   local y = ((tensor.range(0.5, size[3]) - placement.top) / scale):unsqueeze(2)
-  local small = image.resize(shares, math.ceil(rows * scale), math.ceil(columns * scale))
-  local function cells(pixels, count, dim)
-    return (pixels:flatten() * (small:size(dim) / count)):ceil():clamp(1, small:size(dim)):to("int64")
-  end
-  local repeated = small:gather(1, cells(y, rows, 1)):gather(2, cells(x, columns, 2))
+  local repeated = silhouette.sampled(shares, placement, size)
   local ceiling = tensor.where(x:lt(0), first * arc(x / (before + 1e-6)),
     tensor.where(x:gt(columns), last * arc((x - columns) / (after + 1e-6)),
       base + over * arc((tensor.range(0.5, SIDE) - SIDE / 2) / (width / 2))))

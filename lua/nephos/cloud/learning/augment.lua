@@ -2,7 +2,7 @@
 -- closes in on the cloud, and also catches the ground, haze, other clouds and a sky that pales downwards.
 local image = require "nephos.image"
 local native = require "nephos.native"
-local outline = require "nephos.cloud.outline"
+local planes = require "nephos.cloud.photo.planes"
 local tensor = require "nephos.tensor"
 
 local augment = {}
@@ -23,8 +23,8 @@ end
 ---@return {left: number, top: number, width: number} frame as shares of the picture's side
 ---@return number base of the cloud, as a share of the frame's height from its top
 local function close_frame(depth, stream)
-  local size, left, right, top, bottom = depth:size(1), outline.bounds(depth:gt(1))
-  left, right, top, bottom = (left - 1) / size, right / size, (top - 1) / size, bottom / size
+  local size, box = depth:size(1), planes.box(depth:gt(1))
+  local left, right, top, bottom = (box.left - 1) / size, box.right / size, (box.top - 1) / size, box.bottom / size
   local width = math.max((right - left) * stream:uniform(0.72, 1.3), (bottom - top) * stream:uniform(0.95, 1.4))
   local frame = {left = (left + right - width) / 2 + width * stream:uniform(-0.1, 0.1), width = width,
     top = top - math.max(width - (bottom - top), 0) * stream:uniform(0.25, 0.85) - width * stream:uniform(0, 0.08)}

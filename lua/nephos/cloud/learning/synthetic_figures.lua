@@ -3,7 +3,7 @@ local control_error = require "nephos.cloud.learning.control_error"
 local dataset = require "nephos.cloud.learning.dataset"
 local figure = require "nephos.cloud.learning.figure"
 local html = require "nephos.html"
-local outline = require "nephos.cloud.outline"
+local planes = require "nephos.cloud.photo.planes"
 local random = require "nephos.random"
 local scenes = require "nephos.cloud.learning.scenes"
 local synthetic_scores = require "nephos.cloud.learning.synthetic_scores"
@@ -231,10 +231,9 @@ local function columns_of_cloud(entry)
   local tops = tensor.zeros(warming:shape(), {dtype = "float64"})
   for i, scene in ipairs(entry.data.test) do
     local inside = dataset.depth(scene, "front"):gt(1)
-    local left, right, top, bottom = outline.bounds(inside)
-    clouds[i] = {scene = scene, top = top,
-      fill = inside:to("float32"):sum():item() / ((right - left + 1) * (bottom - top + 1))}
-    tops[i] = -top
+    local box = planes.box(inside)
+    clouds[i] = {scene = scene, top = box.top, fill = planes.count(inside) / (box.width * box.height)}
+    tops[i] = -box.top
   end
   table.sort(clouds, function(a, b) return a.fill > b.fill end)
   local squarest = table.move(clouds, 1, math.min(#clouds, 20), 1, {})

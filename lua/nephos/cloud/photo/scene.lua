@@ -2,6 +2,7 @@
 local image = require "nephos.image"
 local planes = require "nephos.cloud.photo.planes"
 local segment = require "nephos.segment"
+local solve = require "nephos.cloud.solve"
 local tensor = require "nephos.tensor"
 
 local scene = {}
@@ -73,14 +74,9 @@ local function smooth_fit(colours, known)
   local samples = terms[known]:to("float64")
   -- A little damping keeps the fit level where few pixels speak. Skies vary more with height than across.
   local damping = tensor.eye(6) * tensor.tensor{0, 1e-4, 1e-4, 1e-3, 1e-3, 1e-3} * #samples
-  local system = samples:transpose(1, 2):matmul(tensor.cat({samples, colours[known]:to("float64")}, 2))
-  system:slice(2, 1, 6):set(system:slice(2, 1, 6) + damping)
-  for i = 1, 6 do -- Gauss-Jordan elimination, which needs no pivoting on a positive definite matrix
-    local row = system[i] / system[i][i]
-    system = system - system:slice(2, i, i) * row
-    system[i] = row
-  end
-  return terms:reshape(-1, 6):matmul(system:slice(2, 7):to("float32")):reshape(colours:shape())
+  local across = samples:transpose(1, 2)
+  local weights = solve(across:matmul(samples) + damping, across:matmul(colours[known]:to("float64")))
+  return terms:reshape(-1, 6):matmul(weights:to("float32")):reshape(colours:shape())
 end
 
 ---@param pixels nephos.Tensor height x width x 3
