@@ -6,6 +6,10 @@
 #include <cstdlib>
 #include <list>
 
+extern "C" {
+#include "comm/ranks.h"
+}
+
 #define X(Type, family) extern const struct Type family##_kernels_cuda;
 KERNEL_FAMILIES(X)
 #undef X
@@ -141,8 +145,10 @@ static Status check_gpu(char *name, size_t room) {
   REQUIRE(found == cudaSuccess && count > 0,
           "no GPU can be used (%s); check nvidia-smi and CUDA_VISIBLE_DEVICES, or use the device 'cpu'",
           cudaGetErrorString(found));
+  const int own = ranks_place().local_rank % count;
+  TRY(cuda_checked(cudaSetDevice(own)));
   cudaDeviceProp properties;
-  TRY(cuda_checked(cudaGetDeviceProperties(&properties, 0)));
+  TRY(cuda_checked(cudaGetDeviceProperties(&properties, own)));
   REQUIRE(10 * properties.major + properties.minor >= 75,
           "the %s has compute capability %d.%d, and Nephos needs 7.5; use the device 'cpu'", properties.name,
           properties.major, properties.minor);

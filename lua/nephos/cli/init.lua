@@ -18,8 +18,7 @@ local function run_script(words)
     if succeeded then return 0 end
     message = raised
   end
-  io.stderr:write("nephos: ", message, "\n")
-  return 1
+  return command.fail(tostring(message), 1)
 end
 
 ---@param words string[]
@@ -34,6 +33,7 @@ function cli.main(words)
     print("nephos " .. require "nephos.version")
     os.exit(0, true)
   end)
+  parser:add_complete()
   parser:command("lua", "Run a Lua script with the module on its path.")
     :epilog("Example: nephos lua experiment.lua 3"):argument("SCRIPT", "The script, then its arguments."):args("+")
   for _, group in ipairs(GROUPS) do require(group)(parser) end

@@ -4,6 +4,7 @@
 local activation = require "nephos.nn.activation"
 local autograd = require "nephos.autograd"
 local native = require "nephos.native"
+local sharing = require "nephos.ranks.share"
 local statistics = require "nephos.nn.statistics"
 local tensor = require "nephos.tensor"
 
@@ -25,8 +26,9 @@ local function pack_front(widening, bias, taps)
   return tensor.cat({in_panels(widening), in_panels(bias), in_panels(taps)}, 2)
 end
 
-local function pixel_count(images)
-  return images:size() // images:size(4)
+---In the whole batch, of which `images` is a share.
+local function pixel_count(images, share)
+  return share:whole(images:size() // images:size(4))
 end
 
 ---Each window of a convolution as one pixel's channels, which makes that convolution 1 x 1.
@@ -43,33 +45,34 @@ local unfold = autograd.operation{
   end,
 }
 
-local function less_mean(x)
+local function less_mean(x, share, pool)
   local pass = {groups = 1, activation = activation("none", 0), scale = tensor.ones{1, x:size(4)}}
-  pass.shift = native.norm("sums", x, pass)[1] / -pixel_count(x)
+  pass.shift = pool(share, native.norm("sums", x, pass)[1]) / -pixel_count(x, share)
   return native.norm("apply", x, pass), -pass.shift
 end
 
 ---Leaves the mean in `found`.
 local centre = autograd.operation{
   name = "centre",
-  forward = function(_, x, found)
-    local centred, mean = less_mean(x)
-    found.mean = mean
+  forward = function(context, x, found, share)
+    local centred, mean = less_mean(x, share, share.pool)
+    found.mean, context.share = mean, share
     return centred
   end,
-  backward = function(_, gradient) return (less_mean(gradient)) end,
+  backward = function(context, gradient) return (less_mean(gradient, context.share, context.share.pool_gradient)) end,
 }
 
 local covariance = autograd.operation{
   name = "covariance",
-  forward = function(context, centred)
-    context:save(centred)
+  forward = function(context, centred, share)
+    context:save(centred, share)
     local shape = tensor.zeros{1}:expand(centred:size(4), 1, 1, centred:size(4))
-    return native.conv2d("weight", POINTWISE, centred, shape, centred):flatten(2) / pixel_count(centred)
+    local products = native.conv2d("weight", POINTWISE, centred, shape, centred):flatten(2)
+    return share:pool(products) / pixel_count(centred, share)
   end,
   backward = function(context, gradient)
-    local centred = context:saved()
-    local both = (gradient + gradient:transpose()) / pixel_count(centred)
+    local centred, share = context:saved()
+    local both = share:pool_gradient(gradient + gradient:transpose()) / pixel_count(centred, share)
     return native.conv2d("forward", POINTWISE, centred, both:reshape(#both, 1, 1, -1))
   end,
 }
@@ -86,11 +89,12 @@ end
 ---@return nephos.Tensor weight for the centred input
 ---@return nephos.Tensor bias
 local function fold_batch_statistics(layer, x)
-  local norm, weight, found = layer.norm, layer.conv.weight:flatten(2), {}
-  local centred = centre(x, found)
-  local variance = (weight:matmul(covariance(centred)) * weight):sum(2):relu()
+  local norm, weight, found, share = layer.norm, layer.conv.weight:flatten(2), {}, sharing.running()
+  local centred = centre(x, found, share)
+  local variance = (weight:matmul(covariance(centred, share)) * weight):sum(2):relu()
   autograd.no_grad(function()
-    statistics.update(norm, found.mean:to("float32"):matmul(weight:transpose()), variance:unsqueeze(1), pixel_count(x))
+    statistics.update(norm, found.mean:to("float32"):matmul(weight:transpose()), variance:unsqueeze(1),
+      pixel_count(x, share))
   end)
   return centred, weight * (norm.weight / (variance + norm.epsilon):sqrt()):unsqueeze(2), norm.bias
 end
@@ -102,9 +106,10 @@ local convolve = autograd.operation{
     local pass = {x = x, front = pack_front(widening, bias, taps), rows = narrowing:transpose(), filters = #narrowing,
       stride = middle.conv.stride, activation = RELU6}
     local z, sums = native.inverted("filter", pass)
-    local norm, count = middle.norm, z:size(1) * z:size(3)
-    local inverse_spread = statistics.prepare(pass, norm, norm_weight, norm_bias, norm.training and sums or nil, count)
-    pass.z, context.stride, context.count = z, pass.stride, norm.training and count or math.huge
+    local norm, share = middle.norm, middle.norm.training and sharing.running() or nil
+    local count = share and share:whole(z:size(1) * z:size(3)) or math.huge
+    local inverse_spread = statistics.prepare(pass, norm, norm_weight, norm_bias, share and share:pool(sums), count)
+    pass.z, context.stride, context.count, context.share = z, pass.stride, count, share
     context:save(x, pass.front, widening, narrowing, z, inverse_spread, pass.mean, pass.scale, pass.shift)
     return (native.inverted("narrow", pass))
   end,
@@ -113,7 +118,8 @@ local convolve = autograd.operation{
     local pass = {x = x, front = front, panels = in_panels(narrowing:transpose()), filters = #narrowing, z = z,
       mean = mean, scale = scale, shift = shift, gradient = gradient, stride = context.stride, activation = RELU6}
     local g, sums, of_narrowing = native.inverted("narrow gradient", pass)
-    local of_norm_weight, of_norm_bias = statistics.prepare_gradient(pass, sums, inverse_spread, context.count)
+    local of_norm_weight, of_norm_bias =
+      statistics.prepare_gradient(pass, sums, inverse_spread, context.count, context.share)
     pass.g, pass.rows = g, context:needs(1) and widening or nil
     local of_x, _, of_front = native.inverted("filter gradient", pass)
     local channels = x:size(4)
