@@ -139,6 +139,17 @@ static int node(lua_State *L) {
   return 1;
 }
 
+static int any_node(lua_State *L) {
+  bool found = false;
+  for (int index = lua_gettop(L); index > 0 && !found; index--) {
+    if (!test_handle(L, index)) continue;
+    found = lua_getiuservalue(L, index, 1) != LUA_TNIL;
+    lua_pop(L, 1);
+  }
+  lua_pushboolean(L, found);
+  return 1;
+}
+
 static int set_node(lua_State *L) {
   check_handle(L, 1);
   lua_settop(L, 2);
@@ -208,8 +219,8 @@ void open_handles(lua_State *L) {
   lua_setfield(L, -2, "__index");
   lua_pop(L, 1);
 
-  static const luaL_Reg functions[] = {
-      {"release", release}, {"is_tensor", is_tensor}, {"is_released", is_released}, {"unscope", unscope},
-      {"node", node},       {"set_node", set_node},   {"scope", open_scope},        {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"release", release},  {"is_tensor", is_tensor}, {"is_released", is_released},
+                                       {"unscope", unscope},  {"node", node},           {"set_node", set_node},
+                                       {"scope", open_scope}, {"any_node", any_node},   {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

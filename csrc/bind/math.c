@@ -1,4 +1,5 @@
 #include "bind/bind.h"
+#include "core/view.h"
 #include "nn/elementwise.h"
 #include "nn/index.h"
 #include "nn/matmul.h"
@@ -13,14 +14,18 @@ static int map(lua_State *L) {
   return finish(L, elementwise_map(op, operands, push_tensor(L)), 1);
 }
 
-// With no dimensions, reduces them all.
+// With no dimensions, reduces them all. They stay with size 1, unless the last argument says to drop them.
 static int reduce(lua_State *L) {
   const Reduction reduction = (Reduction)check_choice(L, 1, "a reduction", reduction_names);
   const Tensor *source = check_tensor(L, 2);
   const bool whole = lua_isnoneornil(L, 3);
   const int first = whole ? 0 : check_axis(L, 3, source), last = whole ? source->rank - 1 : check_axis(L, 4, source);
   if (!whole && last < first) raise_error(L, "dimensions %d to %d are not in order", first + 1, last + 1);
-  return finish(L, reduce_axes(reduction, source, first, last, push_tensor(L)), 1);
+  const bool dropping = lua_toboolean(L, 5);
+  Tensor *out = push_tensor(L);
+  finish(L, reduce_axes(reduction, source, first, last, out), 0);
+  if (dropping) view_drop_axes(out, first, last);
+  return 1;
 }
 
 static int cumsum(lua_State *L) {
@@ -58,17 +63,17 @@ static int multiply(lua_State *L) {
   return finish(L, matmul(a, b, push_tensor(L)), 1);
 }
 
-// A vector whose elements are the bytes of a string, as they lie in memory.
-static int from_raw(lua_State *L) {
-  size_t length = 0;
-  const char *bytes = luaL_checklstring(L, 1, &length);
-  const DType dtype = check_dtype(L, 2);
-  if (dtype == BOOL || length % dtype_size(dtype) != 0)
-    raise_error(L, "%zu bytes are not %s values", length, dtype_names[dtype]);
+// The next bytes of an open file, as a vector. It gives nothing if the file ends first.
+static int read_raw(lua_State *L) {
+  const luaL_Stream *stream = luaL_checkudata(L, 1, LUA_FILEHANDLE);
+  const int64_t bytes = check_integer(L, 2, "a count of bytes");
+  const DType dtype = check_dtype(L, 3);
+  if (dtype == BOOL || bytes % dtype_size(dtype) != 0)
+    raise_error(L, "%lld bytes are not %s values", (long long)bytes, dtype_names[dtype]);
   Tensor *out = push_tensor(L);
-  finish(L, tensor_create(out, host_device(), dtype, SIZES((int64_t)(length / dtype_size(dtype)))), 0);
-  memcpy(out->data, bytes, length);
-  return 1;
+  finish(L, tensor_create(out, host_device(), dtype, SIZES(bytes / (int64_t)dtype_size(dtype))), 0);
+  if (!stream->closef) raise_error(L, "cannot read a closed file");
+  return fread(out->data, 1, bytes, stream->f) == (size_t)bytes;
 }
 
 void open_math(lua_State *L) {
@@ -80,6 +85,6 @@ void open_math(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"reduce", reduce},           {"cumsum", cumsum},     {"gather", gather},
       {"scatter_add", scatter_add}, {"nonzero", nonzero},   {"top_positions", top_positions},
-      {"matmul", multiply},         {"from_raw", from_raw}, {NULL, NULL}};
+      {"matmul", multiply},         {"read_raw", read_raw}, {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

@@ -2,6 +2,9 @@
 #include "bind/bind.h"
 #include "core/view.h"
 #include "nn/elementwise.h"
+#include "nn/join.h"
+
+#include <inttypes.h>
 
 static int empty(lua_State *L) {
   int64_t size[MAX_RANK];
@@ -124,6 +127,53 @@ static int slice(lua_State *L) {
   return finish(L, view_slice(source, axis, first - 1, count, step, push_tensor(L)), 1);
 }
 
+static int transpose(lua_State *L) {
+  const Tensor *source = check_tensor(L, 1);
+  const int a = check_axis(L, 2, source), b = check_axis(L, 3, source);
+  int axes[MAX_RANK];
+  for (int axis = 0; axis < source->rank; axis++) axes[axis] = axis == a ? b : axis == b ? a : axis;
+  return finish(L, view_permute(source, source->rank, axes, push_tensor(L)), 1);
+}
+
+// From 1, or back from -1.
+static int64_t check_position(lua_State *L, int index, const Tensor *source, int axis) {
+  const int64_t at = check_integer(L, index, "a position"), size = source->size[axis];
+  if (at < -size) raise_error(L, "position %" PRId64 " is outside the %" PRId64 " of dimension %d", at, size, axis + 1);
+  return at < 0 ? size + 1 + at : at;
+}
+
+// The positions of a numeric for loop. The step is 1 unless given, and `last` is then the end.
+static int slice_through(lua_State *L) {
+  const Tensor *source = check_tensor(L, 1);
+  const int axis = check_axis(L, 2, source);
+  const int64_t step = lua_toboolean(L, 5) ? check_integer(L, 5, "a step") : 1;
+  if (step == 0) raise_error(L, "a slice's step cannot be 0");
+  const int64_t first = check_position(L, 3, source, axis), end = step > 0 ? source->size[axis] : 1;
+  const int64_t last = lua_toboolean(L, 4) ? check_position(L, 4, source, axis) : end;
+  const int64_t count = MAX(floor_div_int(last - first, step) + 1, 0);
+  return finish(L, view_slice(source, axis, first - 1, count, step, push_tensor(L)), 1);
+}
+
+static int select_position(lua_State *L) {
+  const Tensor *source = check_tensor(L, 1);
+  const int axis = check_axis(L, 2, source);
+  const int64_t at = check_position(L, 3, source, axis);
+  Tensor *out = push_tensor(L);
+  finish(L, view_slice(source, axis, at - 1, 1, 1, out), 0);
+  view_drop_axes(out, axis, axis);
+  return 1;
+}
+
+// A dimension, and then the parts.
+static int join(lua_State *L) {
+  enum { MOST_PARTS = 256 };
+  const int count = lua_gettop(L) - 1, axis = check_axis(L, 1, check_tensor(L, 2));
+  if (count > MOST_PARTS) raise_error(L, "one call joins up to %d tensors, not %d", MOST_PARTS, count);
+  const Tensor *parts[MOST_PARTS];
+  for (int i = 0; i < count; i++) parts[i] = check_tensor(L, i + 2);
+  return finish(L, tensor_join(count, parts, axis, push_tensor(L)), 1);
+}
+
 void open_tensors(lua_State *L) {
   static const luaL_Reg functions[] = {{"empty", empty},
                                        {"shape", shape},
@@ -143,6 +193,10 @@ void open_tensors(lua_State *L) {
                                        {"permute", permute},
                                        {"expand", expand},
                                        {"slice", slice},
+                                       {"slice_through", slice_through},
+                                       {"select", select_position},
+                                       {"transpose", transpose},
+                                       {"join", join},
                                        {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

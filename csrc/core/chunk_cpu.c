@@ -1,21 +1,28 @@
 #include "core/chunk_cpu.h"
 
-INLINE void move_run(char *spread, int64_t stride, char *dense, int64_t count, int64_t width, bool gathering) {
-  if (stride == 1 && count > 8) {
+// Runs shorter than this are moved a column at a time, so that the inner loop is the long one.
+enum { SHORT_RUN = 16 };
+
+INLINE void move_run(char *spread, int64_t stride, char *dense, int64_t step, int64_t count, int64_t width,
+                     bool gathering) {
+  if (stride == 1 && step == 1) {
     memcpy(gathering ? dense : spread, gathering ? spread : dense, count * width);
-  } else if (stride == 0 && gathering) {
+  } else if (stride == 0 && step == 1 && gathering) {
     char value[sizeof(int64_t)];
     memcpy(value, spread, width);
     for (int64_t i = 0; i < count; i++) memcpy(dense + i * width, value, width);
-  } else if (gathering) {
-    for (int64_t i = 0; i < count; i++) memcpy(dense + i * width, spread + i * stride * width, width);
   } else {
-    for (int64_t i = 0; i < count; i++) memcpy(spread + i * stride * width, dense + i * width, width);
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++) {
+      char *far = spread + i * stride * width, *near = dense + i * step * width;
+      memcpy(gathering ? near : far, gathering ? far : near, width);
+    }
   }
 }
 
 INLINE void move_elements(const Walk *walk, int64_t first, int64_t count, char *dense, int64_t width, bool gathering) {
   const int last = walk->rank - 1;
+  const int64_t length = walk->size[last], stride = walk->stride[last];
   int64_t position[MAX_RANK] = {0}, offset = 0;
   for (int axis = last; axis >= 0 && first > 0; axis--) {
     position[axis] = first % walk->size[axis];
@@ -23,13 +30,21 @@ INLINE void move_elements(const Walk *walk, int64_t first, int64_t count, char *
     offset += position[axis] * walk->stride[axis];
   }
   while (count > 0) {
-    const int64_t run = MIN(count, walk->size[last] - position[last]);
-    move_run(walk->data + offset * width, walk->stride[last], dense, run, width, gathering);
-    dense += run * width;
-    count -= run;
-    position[last] += run;
-    offset += run * walk->stride[last];
-    for (int axis = last; axis > 0 && position[axis] == walk->size[axis]; axis--) {
+    char *spread = walk->data + offset * width;
+    const bool whole_rows = last > 0 && length < SHORT_RUN && position[last] == 0 && count >= length;
+    int axis = whole_rows ? last - 1 : last;
+    const int64_t unit = whole_rows ? length : 1;
+    const int64_t steps = MIN(whole_rows ? count / length : count, walk->size[axis] - position[axis]);
+    if (whole_rows)
+      for (int64_t i = 0; i < length; i++)
+        move_run(spread + i * stride * width, walk->stride[axis], dense + i * width, length, steps, width, gathering);
+    else
+      move_run(spread, stride, dense, 1, steps, width, gathering);
+    dense += steps * unit * width;
+    count -= steps * unit;
+    position[axis] += steps;
+    offset += steps * walk->stride[axis];
+    for (; axis > 0 && position[axis] == walk->size[axis]; axis--) {
       offset += walk->stride[axis - 1] - position[axis] * walk->stride[axis];
       position[axis] = 0;
       position[axis - 1]++;
@@ -46,52 +61,40 @@ INLINE void move(const Walk *walk, int64_t first, int64_t count, void *dense, bo
   }
 }
 
-#define CONVERT(From, To, formula)            \
-  for (int64_t i = 0; i < count; i++) {       \
-    const From x = ((const From *)source)[i]; \
-    ((To *)target)[i] = (To)(formula);        \
-  }                                           \
-  break
+#define CONVERT_CASE(dtype, To, formula)        \
+  case dtype:                                   \
+    for (int64_t i = 0; i < count; i++) {       \
+      const From x = ((const From *)source)[i]; \
+      ((To *)target)[i] = (To)(formula);        \
+    }                                           \
+    break;
 
-#define WIDEN_TO(To)                      \
-  switch (from) {                         \
-  case BOOL:                              \
-  case UINT8: CONVERT(uint8_t, To, x);    \
-  case INT8: CONVERT(int8_t, To, (int)x); \
-  case UINT16: CONVERT(uint16_t, To, x);  \
-  case INT16: CONVERT(int16_t, To, x);    \
-  default: CONVERT(int32_t, To, x);       \
+#define CONVERT_FROM(Type, SMALL, LARGE)                     \
+  {                                                          \
+    typedef Type From;                                       \
+    switch (to) {                                            \
+    default: break; STORED_FORMS(CONVERT_CASE, SMALL, LARGE) \
+    }                                                        \
+    break;                                                   \
   }
 
-#define NARROW_CASE(dtype, To, formula) \
-  case dtype:                           \
-    CONVERT(Working, To, formula);
-
-#define NARROW_FROM(From, SMALL, LARGE)                   \
-  typedef From Working;                                   \
-  switch (to) {                                           \
-  default: break; STORED_FORMS(NARROW_CASE, SMALL, LARGE) \
-  }
-
-// One of the two types is a working type.
 static void convert(DType from, const void *restrict source, DType to, void *restrict target, int64_t count) {
-  if (from == FLOAT32) {
-    NARROW_FROM(float, SATURATED_SMALL, SATURATED)
-  } else if (from == FLOAT64) {
-    NARROW_FROM(double, SATURATED_SMALL, SATURATED)
-  } else if (from == INT64) {
-    NARROW_FROM(int64_t, WRAPPED, WRAPPED)
-  } else if (from == BFLOAT16) {
+  switch (from) {
+  case BOOL:
+  case UINT8: CONVERT_FROM(uint8_t, WRAPPED, WRAPPED)
+  case INT8: CONVERT_FROM(int8_t, WRAPPED, WRAPPED) // NOLINT(bugprone-signed-char-misuse): it holds numbers
+  case UINT16: CONVERT_FROM(uint16_t, WRAPPED, WRAPPED)
+  case INT16: CONVERT_FROM(int16_t, WRAPPED, WRAPPED)
+  case INT32: CONVERT_FROM(int32_t, WRAPPED, WRAPPED)
+  case INT64: CONVERT_FROM(int64_t, WRAPPED, WRAPPED)
+  case FLOAT32: CONVERT_FROM(float, SATURATED_SMALL, SATURATED)
+  case FLOAT64: CONVERT_FROM(double, SATURATED_SMALL, SATURATED)
+  default: {
     float widened[CHUNK];
     float *floats = to == FLOAT32 ? target : widened;
     for (int64_t i = 0; i < count; i++) floats[i] = float_of_bfloat16(((const bfloat16 *)source)[i]);
     if (to != FLOAT32) convert(FLOAT32, floats, to, target, count);
-  } else if (to == FLOAT32) {
-    WIDEN_TO(float)
-  } else if (to == FLOAT64) {
-    WIDEN_TO(double)
-  } else {
-    WIDEN_TO(int64_t)
+  }
   }
 }
 
@@ -104,8 +107,16 @@ static void gather(const Walk *walk, int64_t first, int64_t count, void *dense) 
     memcpy((char *)dense + done * width, dense, MIN(done, count - done) * width);
 }
 
-const void *chunk_read(const Walk *walk, int64_t first, int64_t count, DType dtype, Chunk *buffer) {
-  const void *dense = walk_in_place(walk, first, walk->dtype);
+// Where a run lies, if it is within one dense row.
+static const void *run_in_place(const Walk *walk, int64_t first, int64_t count) {
+  if (walk->rank != 2 || walk->stride[1] != 1) return walk_in_place(walk, first, walk->dtype);
+  const int64_t row = first / walk->size[1], column = first % walk->size[1];
+  if (column + count > walk->size[1]) return NULL;
+  return walk->data + (row * walk->stride[0] + column) * (int64_t)dtype_size(walk->dtype);
+}
+
+const void *chunk_read(const Walk *walk, int64_t first, int64_t count, DType dtype, void *buffer) {
+  const void *dense = run_in_place(walk, first, count);
   if (dtype == walk->dtype) {
     if (dense) return dense;
     gather(walk, first, count, buffer);

@@ -1,5 +1,5 @@
 // Reads and writes runs of a tensor's elements in row-major order, whatever its strides and type, so that a kernel
-// needs only dense loops in the three working types.
+// needs only dense loops in a few types.
 #pragma once
 
 #include "core/cpu.h"
@@ -22,7 +22,7 @@ static inline void *walk_in_place(const Walk *walk, int64_t first, DType dtype) 
   return dense ? walk->data + first * (int64_t)dtype_size(dtype) : NULL;
 }
 
-// Gives up to CHUNK elements as `dtype`, which is the tensor's own or a working type: in place, or else in `buffer`.
-const void *chunk_read(const Walk *walk, int64_t first, int64_t count, DType dtype, Chunk *buffer);
+// Gives up to CHUNK elements as `dtype`: in place, or else in `buffer`.
+const void *chunk_read(const Walk *walk, int64_t first, int64_t count, DType dtype, void *buffer);
 
 void chunk_write(const Walk *walk, int64_t first, int64_t count, DType dtype, const void *values);

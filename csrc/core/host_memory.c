@@ -11,6 +11,8 @@ static const size_t smallest_pooled = SIZE_MAX;
 static const size_t smallest_pooled = 64 << 10;
 #endif
 
+enum { ALIGNMENT = 64 };
+
 size_t host_memory_size(void) {
   static size_t size;
   if (!size) size = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
@@ -32,15 +34,35 @@ static void give_back(void *address, size_t bytes) {
 
 Pool host_pool = {.reserve = reserve, .give_back = give_back};
 
-void *host_allocate(size_t bytes) {
-  if (bytes >= smallest_pooled) return pool_take(&host_pool, bytes);
+// posix_memalign takes several times as long as malloc, which shows in small operations. So a small block is aligned
+// by hand, and the byte before it says by how much.
+static void *allocate_small(size_t bytes) {
+#ifdef NEPHOS_SANITIZE
   void *address = NULL;
-  return bytes <= host_memory_size() && posix_memalign(&address, 64, bytes ? bytes : 1) == 0 ? address : NULL;
+  return bytes <= host_memory_size() && posix_memalign(&address, ALIGNMENT, bytes ? bytes : 1) == 0 ? address : NULL;
+#else
+  unsigned char *block = malloc(bytes + ALIGNMENT);
+  if (!block) return NULL;
+  const unsigned char shift = ALIGNMENT - (uintptr_t)block % ALIGNMENT;
+  block[shift - 1] = shift;
+  return block + shift;
+#endif
+}
+
+static void release_small(unsigned char *address) {
+#ifndef NEPHOS_SANITIZE
+  address -= address[-1];
+#endif
+  free(address);
+}
+
+void *host_allocate(size_t bytes) {
+  return bytes >= smallest_pooled ? pool_take(&host_pool, bytes) : allocate_small(bytes);
 }
 
 void host_release(void *address, size_t bytes) {
   if (bytes >= smallest_pooled)
     pool_return(&host_pool, address);
   else
-    free(address);
+    release_small(address);
 }

@@ -13,11 +13,27 @@ static void insertion_sort(const Keyed *source, int64_t count, Keyed *sorted) {
   }
 }
 
+// Counts the entries that go before each. It compares more often than insertion does, but never guesses wrong.
+static void rank_sort(Keyed *entries, int64_t count, Keyed *scratch) {
+  uint64_t keys[FEW];
+  for (int64_t i = 0; i < count; i++) keys[i] = (scratch[i] = entries[i]).key;
+  uint8_t places[FEW] = {0};
+  for (int64_t i = 1; i < count; i++) {
+    int64_t overtaken = 0;
+    for (int64_t j = 0; j < i; j++) {
+      places[j] += keys[i] < keys[j];
+      overtaken += keys[i] < keys[j];
+    }
+    places[i] = (uint8_t)(i - overtaken);
+  }
+  for (int64_t i = 0; i < count; i++) entries[places[i]] = scratch[i];
+}
+
 // Deals the entries into about as many bins as there are entries, over the range that their keys really span.
 // Crowded bins are dealt again, and one insertion pass then orders the rest.
 void keyed_sort(Keyed *entries, int64_t count, Keyed *scratch) {
   if (count <= FEW) {
-    insertion_sort(entries, count, entries);
+    rank_sort(entries, count, scratch);
     return;
   }
   uint64_t low = UINT64_MAX, high = 0;

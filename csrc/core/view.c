@@ -19,6 +19,15 @@ Status view_slice(const Tensor *source, int axis, int64_t first, int64_t count, 
   return STATUS_OK;
 }
 
+void view_drop_axes(Tensor *view, int first, int last) {
+  const int dropped = last - first + 1;
+  view->rank -= dropped;
+  for (int axis = first; axis < view->rank; axis++) {
+    view->size[axis] = view->size[axis + dropped];
+    view->stride[axis] = view->stride[axis + dropped];
+  }
+}
+
 Status view_permute(const Tensor *source, int rank, const int *axes, Tensor *out) {
   unsigned seen = 0;
   for (int axis = 0; axis < rank; axis++) seen |= 1U << axes[axis];
@@ -49,14 +58,14 @@ Status view_expand(const Tensor *source, int rank, const int64_t *size, Tensor *
 }
 
 Status shape_resolve(const Tensor *source, int rank, int64_t *size) {
-  const ShapeText asked = shape_text(rank, size);
   int open_axis = 0;
   while (open_axis < rank && size[open_axis] != -1) open_axis++;
   if (open_axis < rank) size[open_axis] = 1;
   TRY(shape_check(rank, size));
-  const int64_t known = shape_count(rank, size);
-  if (open_axis < rank && known > 0) size[open_axis] = tensor_count(source) / known;
-  REQUIRE(shape_count(rank, size) == tensor_count(source), "cannot reshape %s to %s", SHAPE_OF(source), asked.text);
+  const int64_t known = shape_count(rank, size), count = tensor_count(source);
+  const bool fits = known == count || (open_axis < rank && known > 0 && count % known == 0);
+  if (open_axis < rank) size[open_axis] = !fits ? -1 : known > 0 ? count / known : 1;
+  REQUIRE(fits, "cannot reshape %s to %s", SHAPE_OF(source), shape_text(rank, size).text);
   return STATUS_OK;
 }
 

@@ -19,3 +19,6 @@ bool view_reshape(const Tensor *source, int rank, const int64_t *size, Tensor *o
 
 // The shape to which all of several tensors expand.
 Status shape_broadcast(int count, const Tensor *const *tensors, int *rank, int64_t *size);
+
+// Removes, in place, the axes from `first` to `last`, whose sizes are 1.
+void view_drop_axes(Tensor *view, int first, int last);

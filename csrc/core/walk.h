@@ -13,7 +13,8 @@ typedef struct {
 EXPORTED Walk walk_over(const Tensor *tensor);
 
 // How a value `x` goes into an integer type. A float is truncated and saturates, and NaN becomes 0. An integer wraps.
-#define SATURATED(low, high) (x != x ? 0 : x <= (double)(low) ? (low) : x >= (double)(high) ? (high) : (int64_t)x)
+#define SATURATED(low, high) \
+  (x != x ? 0 : x <= (__typeof__(x))(low) ? (low) : x >= (__typeof__(x))(high) ? (high) : (__typeof__(high))x)
 #define SATURATED_SMALL(low, high) (int32_t)(x > (low) ? (x < (high) ? x : (high)) : x != x ? 0 : (low))
 #define WRAPPED(low, high) x
 

@@ -1,5 +1,13 @@
 #include "core/chunk_cpu.h"
+#include "nn/elementary_cpu.h"
 #include "nn/elementwise.h"
+
+// In the formulas, these take the place of the C library's functions, which do not vectorise.
+#define sinf sin_float
+#define cosf cos_float
+#define log1pf log1p_float
+#define exp exp_double
+#define log log_double
 
 #define LOOP(Result, constant, operands, formula)                                             \
   case constant:                                                                              \
@@ -30,35 +38,92 @@ DEFINE_APPLY(apply_float32, float, ARITHMETIC_OPS(VALUE_LOOP) REAL_OPS(VALUE_LOO
 DEFINE_APPLY(apply_float64, double, ARITHMETIC_OPS(VALUE_LOOP) REAL_OPS(VALUE_LOOP) TEST_OPS(TEST_LOOP))
 DEFINE_APPLY(apply_int64, int64_t, ARITHMETIC_OPS(VALUE_LOOP) TEST_OPS(TEST_LOOP))
 
+// A double holds the quotient of 32-bit integers closely enough, and dividing doubles vectorises.
+INLINE int32_t floor_div_int_narrow(int32_t a, int32_t b) {
+  const bool trivial = (b == 0) | (b == -1);
+  return (int32_t)floor((double)a / (trivial ? 1 : b)) * (trivial ? b : 1);
+}
+
+INLINE int32_t modulo_int_narrow(int32_t a, int32_t b) {
+  return (a - floor_div_int_narrow(a, b) * b) * (b != 0);
+}
+
+#undef BY_KIND
+#define BY_KIND(x, for_integer, for_real) for_integer##_narrow
+DEFINE_APPLY(apply_int32, int32_t, ARITHMETIC_OPS(VALUE_LOOP) TEST_OPS(TEST_LOOP))
+#pragma GCC diagnostic ignored "-Wtype-limits" // no byte is below 0
+DEFINE_APPLY(apply_uint8, uint8_t, ARITHMETIC_OPS(VALUE_LOOP) TEST_OPS(TEST_LOOP))
+
+static void (*const appliers[DTYPE_COUNT])(Op, Inputs, void *, int64_t) = {[UINT8] = apply_uint8,
+                                                                           [INT32] = apply_int32,
+                                                                           [INT64] = apply_int64,
+                                                                           [FLOAT32] = apply_float32,
+                                                                           [FLOAT64] = apply_float64};
+
+// The narrowest of uint8, int32 and int64 that holds an integer operand.
+static DType integer_type_for(const Tensor *operand) {
+  if (operand->storage || operand->dtype != INT64) return operand->dtype <= UINT8 ? UINT8 : MAX(operand->dtype, INT32);
+  const int64_t number = *(const int64_t *)operand->data;
+  return number == (uint8_t)number ? UINT8 : number == (int32_t)number ? INT32 : INT64;
+}
+
 static bool is_constant(const Walk *walk) {
   return walk->rank == 1 && walk->stride[0] == 0;
 }
 
+// Chunks end with rows at least this long, so that a row that is broadcast or sliced is read where it lies.
+enum { LONG_ROW = 256 };
+
 static void map_span(Op op, DType working, const Walk *operands, const Walk *out, int64_t begin, int64_t end) {
   const DType result = op_info[op].gives == GIVES_BOOL ? BOOL : working;
+  int64_t row = 0;
+  for (int i = 0; i < op_info[op].operands; i++)
+    if (operands[i].rank == 2 && operands[i].size[1] >= LONG_ROW) row = operands[i].size[1];
   Chunk buffers[MAX_OPERANDS], results;
   Inputs inputs = {0};
-  for (int64_t first = begin; first < end; first += CHUNK) {
-    const int64_t count = MIN(CHUNK, end - first);
-    for (int i = 0; i < op_info[op].operands; i++)
-      if (first == begin || !is_constant(&operands[i]))
+  for (int64_t first = begin, count = 0; first < end; first += count) {
+    const int64_t most = MIN(CHUNK, end - first);
+    count = row ? MIN(most, row - first % row) : most;
+    for (int i = 0; i < op_info[op].operands; i++) {
+      if (!is_constant(&operands[i]))
         inputs.at[i] = chunk_read(&operands[i], first, count, working, &buffers[i]);
+      else if (first == begin)
+        inputs.at[i] = chunk_read(&operands[i], first, most, working, &buffers[i]);
+    }
     void *in_place = walk_in_place(out, first, result);
-    (working == FLOAT32   ? apply_float32
-     : working == FLOAT64 ? apply_float64
-                          : apply_int64)(op, inputs, in_place ? in_place : &results, count);
+    appliers[working](op, inputs, in_place ? in_place : &results, count);
+    if (working == FLOAT32 && (op == OP_SIN || op == OP_COS))
+      mend_far_angles(op == OP_COS, inputs.at[0], in_place ? in_place : &results, count);
     if (!in_place) chunk_write(out, first, count, result, &results);
   }
 }
 
 static void copy_span(const Walk *source, const Walk *out, int64_t begin, int64_t end) {
-  const DType carried = source->dtype == out->dtype ? source->dtype : dtype_working(source->dtype);
   Chunk buffer;
   const void *values = NULL;
   for (int64_t first = begin; first < end; first += CHUNK) {
     const int64_t count = MIN(CHUNK, end - first);
-    if (first == begin || !is_constant(source)) values = chunk_read(source, first, count, carried, &buffer);
-    chunk_write(out, first, count, carried, values);
+    void *in_place = walk_in_place(out, first, out->dtype);
+    if (first == begin || !is_constant(source))
+      values = chunk_read(source, first, count, out->dtype, in_place ? in_place : &buffer);
+    if (values != in_place) chunk_write(out, first, count, out->dtype, values);
+  }
+}
+
+// Copies a transposed matrix in strips of columns, so that each cache line is used up while it is near.
+static void copy_strips(const Walk *source, Tensor *out) {
+  enum { STRIP = 64 };
+  const int last = source->rank - 1;
+  const int64_t columns = source->size[last], rows = tensor_count(out) / columns;
+#pragma omp parallel for collapse(2)
+  for (int64_t top = 0; top < rows; top += CHUNK) {
+    for (int64_t left = 0; left < columns; left += STRIP) {
+      Walk from = *source;
+      from.data += left * source->stride[last] * (int64_t)dtype_size(source->dtype);
+      const int64_t width = from.size[last] = MIN(STRIP, columns - left);
+      const Walk to = {(char *)out->data + left * dtype_size(out->dtype), out->dtype, 2, {rows, width}, {columns, 1}};
+      copy_span(&from, &to, top * width, MIN(top + CHUNK, rows) * width);
+    }
   }
 }
 
@@ -75,8 +140,14 @@ static void copy_span(const Walk *source, const Walk *out, int64_t begin, int64_
   }
 
 static void map(Op op, DType working, const Tensor *operands, Tensor *out) {
-  Walk walks[MAX_OPERANDS] = {0};
-  for (int i = 0; i < op_info[op].operands; i++) walks[i] = walk_over(&operands[i]);
+  Walk walks[MAX_OPERANDS];
+  DType narrowest = integer_type_for(out);
+  for (int i = 0; i < op_info[op].operands; i++) {
+    walks[i] = walk_over(&operands[i]);
+    if (walks[i].dtype == BOOL) walks[i].dtype = UINT8;
+    narrowest = MAX(narrowest, integer_type_for(&operands[i]));
+  }
+  if (working == INT64) working = MIN(narrowest, INT64);
   const Walk target = walk_over(out);
   const int64_t count = tensor_count(out);
   IN_SPANS(count, map_span(op, working, walks, &target, begin, end))
@@ -85,6 +156,12 @@ static void map(Op op, DType working, const Tensor *operands, Tensor *out) {
 static void copy(const Tensor *source, Tensor *out) {
   const Walk from = walk_over(source), to = walk_over(out);
   const int64_t count = tensor_count(out);
+  const int last = from.rank - 1;
+  if (count > PARALLEL_GRAIN && last > 0 && from.stride[last - 1] == 1 && from.stride[last] >= 16 && to.rank == 1 &&
+      to.stride[0] == 1) {
+    copy_strips(&from, out);
+    return;
+  }
   IN_SPANS(count, copy_span(&from, &to, begin, end))
 }
 

@@ -3,8 +3,8 @@
 local check = require "nephos.check"
 local native = require "nephos.native"
 
-local node_of, set_node, alias, unscope, release =
-  native.node, native.set_node, native.alias, native.unscope, native.release
+local node_of, any_node, set_node, alias, unscope, release =
+  native.node, native.any_node, native.set_node, native.alias, native.unscope, native.release
 
 ---@class nephos.autograd
 local autograd = {}
@@ -115,22 +115,30 @@ function autograd.operation(operation)
   operation = check.options(operation, {name = "an operation", forward = false, backward = false})
   local forward = check.type(operation.forward, "function", "forward")
   check.type(operation.backward, "function", "backward")
+  local result_name = "the result of " .. operation.name
   return function(...)
-    local parents = NO_PARENTS
-    for i = 1, recording and select("#", ...) or 0 do
-      local parent = node_of((select(i, ...)))
-      if parent then
-        if parents == NO_PARENTS then parents = {} end
-        parents[i] = parent
-      end
-    end
-    local node = setmetatable({parents = parents}, Node)
-    if parents == NO_PARENTS then return (forward(node, ...)) end
+    if not (recording and any_node(...)) then return (forward(setmetatable({parents = NO_PARENTS}, Node), ...)) end
+    local parents = {}
+    for i = 1, select("#", ...) do parents[i] = node_of((select(i, ...))) end
+    -- The fields that `attach` fills are named here, so that the table is made once at its full size.
+    local node = setmetatable({parents = parents, made_by = operation, serial = 0, output_shape = false,
+      output_dtype = false, output_device = false}, Node)
     local _ <close> = set_recording(false)
-    local result = check.tensor(forward(node, ...), "the result of " .. operation.name)
+    local result = check.tensor(forward(node, ...), result_name)
     if not native.is_float(result) then return result end
-    node.made_by = operation
     return attach(node, alias(result))
+  end
+end
+
+---Like `operation`, for one that is a single kernel. A call that records nothing goes straight to that kernel.
+---@param kernel function
+---@param operation nephos.Operation
+---@return fun(...: any): nephos.Tensor
+function autograd.kernel_operation(kernel, operation)
+  local recorded = autograd.operation(operation)
+  return function(...)
+    if recording and any_node(...) then return recorded(...) end
+    return kernel(...)
   end
 end
 
@@ -171,7 +179,8 @@ end
 ---@param parent nephos.Node
 ---@param name string
 local function conform(gradient, parent, name)
-  local wanted, shape = parent.output_shape, native.shape(check.tensor(gradient, "a gradient of " .. name))
+  if not native.is_tensor(gradient) then check.tensor(gradient, "a gradient of " .. name) end
+  local wanted, shape = parent.output_shape, native.shape(gradient)
   local added, fits = #shape - #wanted, #shape >= #wanted
   for dim = 1, fits and #wanted or 0 do fits = fits and (wanted[dim] == 1 or wanted[dim] == shape[dim + added]) end
   if not fits then

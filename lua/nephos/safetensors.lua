@@ -107,9 +107,9 @@ local function read(path, wanted)
     if not wanted or wanted[entry.name] then
       local scope <close> = native.scope()
       file:seek("set", start + entry.first)
-      local bytes = entry.last > entry.first and file:read(entry.last - entry.first) or ""
-      if #bytes < entry.last - entry.first then failure.raise("cannot read all of %.99s", entry.name) end
-      local values = native.from_raw(bytes, TYPES[entry.dtype][1]):reshape(entry.shape)
+      local values = native.read_raw(file, entry.last - entry.first, TYPES[entry.dtype][1])
+      if not values then return failure.raise("cannot read all of %.99s", entry.name) end
+      values = values:reshape(entry.shape)
       if entry.dtype == "F16" then values = widen_halves(values) end
       tensors[entry.name] = scope:keep(entry.dtype == "BOOL" and values:ne(0) or values)
     end

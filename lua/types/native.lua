@@ -39,6 +39,7 @@
 ---@field is_released fun(x: nephos.Tensor): boolean
 ---@field unscope fun(x: nephos.Tensor): nephos.Tensor
 ---@field node fun(value: any): nephos.Node?
+---@field any_node fun(...: any): boolean
 ---@field set_node fun(x: nephos.Tensor, node: nephos.Node?): nephos.Tensor
 ---@field scope fun(): nephos.Scope
 ---@field empty fun(shape: integer[], dtype: nephos.DType, device?: string): nephos.Tensor
@@ -59,12 +60,16 @@
 ---@field permute fun(x: nephos.Tensor, ...: integer): nephos.Tensor
 ---@field expand fun(x: nephos.Tensor, shape: integer[]): nephos.Tensor
 ---@field slice fun(x: nephos.Tensor, dim: integer, first: integer, count: integer, step: integer): nephos.Tensor
+---@field slice_through fun(x: nephos.Tensor, dim: integer, from: integer, to?: integer, step?: integer): nephos.Tensor
+---@field select fun(x: nephos.Tensor, dim: integer, at: integer): nephos.Tensor
+---@field transpose fun(x: nephos.Tensor, a: integer, b: integer): nephos.Tensor
+---@field join fun(dim: integer, ...: nephos.Tensor): nephos.Tensor
 ---@field from_table fun(values: any, dtype?: nephos.DType, device?: string): nephos.Tensor
 ---@field totable fun(x: nephos.Tensor): any
 ---@field item fun(x: nephos.Tensor): any
 ---@field to_bytes fun(x: nephos.Tensor): string
 ---@field from_bytes fun(bytes: string): nephos.Tensor
----@field from_raw fun(bytes: string, dtype: nephos.DType): nephos.Tensor
+---@field read_raw fun(file: file*, bytes: integer, dtype: nephos.DType): nephos.Tensor?
 ---@field add nephos.native.Binary
 ---@field sub nephos.native.Binary
 ---@field mul nephos.native.Binary
@@ -101,7 +106,7 @@
 ---@field logical_and nephos.native.Binary
 ---@field logical_or nephos.native.Binary
 ---@field isfinite nephos.native.Unary
----@field reduce fun(name: string, x: nephos.Tensor, first?: integer, last?: integer): nephos.Tensor
+---@field reduce fun(name: string, x: nephos.Tensor, first?: integer, last?: integer, drop?: boolean): nephos.Tensor
 ---@field cumsum fun(x: nephos.Tensor, dim: integer): nephos.Tensor
 ---@field gather fun(x: nephos.Tensor, dim: integer, index: nephos.Tensor): nephos.Tensor
 ---@field scatter_add fun(x: nephos.Tensor, dim: integer, index: nephos.Tensor, values: nephos.Tensor): nephos.Tensor

@@ -11,7 +11,7 @@ for line in io.lines() do
   local began = timing.clock()
   if request.repeats then
     for _ = 1, request.repeats do
-      local _ <close> = nephos.scope()
+      local _ <close> = request.scoped and nephos.scope()
       work()
     end
     timing.report{seconds = (timing.clock() - began) / request.repeats}

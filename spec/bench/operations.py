@@ -13,6 +13,8 @@ import torch
 from timing import clock
 
 SHORTEST_SAMPLE = 2e-3  # seconds
+MANY = 50  # repeats in a sample. Results this small are left to the collector, as plain code leaves them
+CACHED = 5e-3  # quicker work first runs untimed, or peers would gain by having their shared inputs in the cache
 HOPELESS = 2  # a peer that takes this many times as long as another in two turns gets no more
 
 
@@ -82,7 +84,7 @@ class Operations:
         """Gives each contender's seconds, as the contenders take turns."""
         def sample(name, repeats):
             if name == "Nephos":
-                return self.ask(code, repeats=repeats)["seconds"]
+                return self.ask(code, repeats=repeats, scoped=repeats < MANY)["seconds"]
             work, began = works[name], clock()
             for _ in range(repeats):
                 work()
@@ -92,6 +94,8 @@ class Operations:
         repeats = dict.fromkeys(seconds, 1)
         for turn in range(4 if self.bench.quick else 8):
             for name in repeats:
+                if turn > 0 and seconds[name][-1] < CACHED:
+                    sample(name, repeats[name])
                 seconds[name].append(sample(name, repeats[name]))
                 repeats[name] = int(SHORTEST_SAMPLE / max(seconds[name][-1], 1e-7)) + 1
                 if torch.get_num_threads() > 1:

@@ -31,23 +31,27 @@ def inputs():
     }
 
 
-def small(race, alike):
-    alike("7 x 5: add", "s + t")
-    alike("7 x 5: scale and shift", "s * 2 + 1")
-    race("7 x 5: exp", "s:exp()", NumPy="np.exp(s)", PyTorch="s.exp()")
-    alike("7 x 5: sum", "s:sum()", "s.sum()")
-    alike("7 x 5: mean of each row", "s:mean(2)", "s.mean(1)")
-    alike("7 x 5: matmul", "s:matmul(square)", "s @ square")
-    alike("7 x 5: a row", "s[3]", "s[2]")
-    alike("7 x 5: an element", "s[3][2]:item()", "s[2, 1].item()")
-    alike("7 x 5: slice", "s:slice(2, 2, 4)", "s[:, 1:4]")
-    alike("7 x 5: reshape", "s:reshape(5, 7)", "s.reshape(5, 7)")
-    alike("7 x 5: transpose", "s:transpose()", "s.T")
-    race("7 x 5: join", "nephos.cat{s, t}", NumPy="np.concatenate([s, t])", PyTorch="torch.cat([s, t])")
-    race("7 x 5: zeros", "nephos.zeros{7, 5}", NumPy="np.zeros((7, 5), np.float32)", PyTorch="torch.zeros(7, 5)")
-    alike("7 x 5: to a table", "s:totable()", "s.tolist()")
-    race("7 x 5: a gradient", "local x = s:detach():requires_grad(); (x * t):tanh():sum():backward(); return x:grad()",
-         PyTorch="torch.autograd.grad(((x := s.detach().requires_grad_()) * t).tanh().sum(), x)[0]")
+def small(race, peer):
+    """Here the time is all overhead, which is far lower in NumPy, as it keeps no gradients. So both peers are shown."""
+    for title, lua, numpy, pytorch in (
+            ("add", "s + t", "s + t", None),
+            ("scale and shift", "s * 2 + 1", "s * 2 + 1", None),
+            ("exp", "s:exp()", "np.exp(s)", "s.exp()"),
+            ("sum", "s:sum()", "s.sum()", None),
+            ("mean of each row", "s:mean(2)", "s.mean(1)", None),
+            ("matmul", "s:matmul(square)", "s @ square", None),
+            ("a row", "s[3]", "s[2]", None),
+            ("an element", "s[3][2]:item()", "s[2, 1].item()", None),
+            ("slice", "s:slice(2, 2, 4)", "s[:, 1:4]", None),
+            ("reshape", "s:reshape(5, 7)", "s.reshape(5, 7)", None),
+            ("transpose", "s:transpose()", "s.T", None),
+            ("join", "nephos.cat{s, t}", "np.concatenate([s, t])", "torch.cat([s, t])"),
+            ("zeros", "nephos.zeros{7, 5}", "np.zeros((7, 5), np.float32)", "torch.zeros(7, 5)"),
+            ("to a table", "s:totable()", "s.tolist()", None),
+            ("a gradient", "local x = s:detach():requires_grad(); (x * t):tanh():sum():backward(); return x:grad()",
+             None, "torch.autograd.grad(((x := s.detach().requires_grad_()) * t).tanh().sum(), x)[0]")):
+        if code := numpy if peer == "NumPy" else pytorch or numpy:
+            race(f"7 x 5: {title}", lua, **{peer: code})
 
 
 def elementwise(race, alike):
@@ -172,5 +176,7 @@ def run(bench):
         def alike(title, lua, python=None, agree=close(1e-5)):
             operations.race(title, lua, agree, NumPy=python or lua, PyTorch=python or lua)
 
-        for group in small, elementwise, copies, reductions, picking, sorting, products, drawing:
+        for peer in "PyTorch", "NumPy":
+            small(operations.race, peer)
+        for group in elementwise, copies, reductions, picking, sorting, products, drawing:
             group(operations.race, alike)

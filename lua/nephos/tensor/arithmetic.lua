@@ -6,7 +6,7 @@ local native = require "nephos.native"
 ---@class nephos.Tensor
 local Tensor = require "nephos.tensor.class"
 
-local tracks, where = autograd.tracks, native.where
+local where = native.where
 
 ---@param name string of the kernel
 ---@param saves "nothing"|"operands"|"result" what `backward` gets after the context and the gradient
@@ -14,7 +14,7 @@ local tracks, where = autograd.tracks, native.where
 ---@return fun(a: nephos.Operand, b?: nephos.Operand, c?: nephos.Operand): nephos.Tensor
 local function differentiable(name, saves, backward)
   local kernel = native[name]
-  local recorded = autograd.operation{
+  return autograd.kernel_operation(kernel, {
     name = name,
     forward = function(context, a, b, c)
       local result = kernel(a, b, c)
@@ -22,11 +22,7 @@ local function differentiable(name, saves, backward)
       return result
     end,
     backward = function(context, gradient) return backward(context, gradient, context:saved()) end,
-  }
-  return function(a, b, c)
-    if tracks(a) or b and tracks(b) or c and tracks(c) then return recorded(a, b, c) end
-    return kernel(a, b, c)
-  end
+  })
 end
 
 local add = differentiable("add", "nothing", function(_, g) return g, g end)

@@ -85,8 +85,9 @@ local meta = native.tensor_metatable
 
 function meta.__index(x, key)
   local method = Tensor[key]
-  if method ~= nil or type(key) == "string" then return method end
-  if type(key) == "number" then return x:select(1, key) end
+  if method ~= nil then return method end
+  if type(key) == "number" then return Tensor.select(x, 1, key) end
+  if type(key) == "string" then return nil end
   check.that(native.is_tensor(key), "a tensor's key is a position, a mask or a tensor of positions, not %s",
     check.show(key))
   if key:dtype() == "bool" then return x:masked_select(key) end

@@ -7,29 +7,11 @@ local join = {}
 -- Lua passes arguments on its stack, and recording them takes time that grows with their square.
 local MOST_AT_ONCE = 200
 
-local cat = autograd.operation{
+local cat = autograd.kernel_operation(native.join, {
   name = "cat",
   forward = function(context, dim, ...)
-    local parts, sizes, total = {...}, {}, 0
-    local shape, model = parts[1]:shape(), parts[1]
-    for i, part in ipairs(parts) do
-      check.that(part:device() == parts[1]:device(), "cannot join tensors on both %s and %s; move them with :to()",
-        parts[1]:device(), part:device())
-      local own = part:shape()
-      own[dim] = own[dim] and shape[dim]
-      check.that(table.concat(own, "x") == table.concat(shape, "x"), "cannot join %s to %s along dimension %d",
-        table.concat(part:shape(), "x"), table.concat(shape, "x"), dim)
-      sizes[i], total = part:size(dim), total + part:size(dim)
-      if part:dtype() ~= model:dtype() then
-        model = native.maximum(native.empty({0}, model:dtype()), native.empty({0}, part:dtype()))
-      end
-    end
-    shape[dim] = total
-    local joined, first = native.empty(shape, model:dtype(), parts[1]:device()), 1
-    for i, part in ipairs(parts) do
-      native.assign(native.slice(joined, dim, first, sizes[i], 1), part)
-      first = first + sizes[i]
-    end
+    local joined, sizes = native.join(dim, ...), {}
+    for i, part in ipairs{...} do sizes[i] = part:size(dim) end
     context:save(dim, sizes)
     return joined
   end,
@@ -39,11 +21,13 @@ local cat = autograd.operation{
     for i, size in ipairs(sizes) do gradients[i], first = native.slice(gradient, dim, first, size, 1), first + size end
     return nil, table.unpack(gradients)
   end,
-}
+})
 
 ---@param parts any
 local function check_parts(parts)
-  check.that(type(parts) == "table" and #parts > 0, "expected a list of one or more tensors, got %s", check.show(parts))
+  if type(parts) ~= "table" or #parts == 0 then
+    check.raise("expected a list of one or more tensors, got %s", check.show(parts))
+  end
   for i = 1, #parts do check.tensor(parts[i], "each part") end
 end
 
@@ -53,12 +37,12 @@ end
 ---@return nephos.Tensor
 function join.cat(parts, dim)
   check_parts(parts)
-  dim = native.dimension(parts[1], dim or 1)
+  if #parts <= MOST_AT_ONCE then return cat(dim or 1, table.unpack(parts)) end
   local groups = {}
   for first = 1, #parts, MOST_AT_ONCE do
-    groups[#groups + 1] = cat(dim, table.unpack(parts, first, math.min(first + MOST_AT_ONCE - 1, #parts)))
+    groups[#groups + 1] = cat(dim or 1, table.unpack(parts, first, math.min(first + MOST_AT_ONCE - 1, #parts)))
   end
-  return #groups == 1 and groups[1] or join.cat(groups, dim)
+  return join.cat(groups, dim)
 end
 
 ---Joins tensors of one shape along a new dimension.

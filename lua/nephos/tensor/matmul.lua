@@ -5,7 +5,7 @@ local native = require "nephos.native"
 ---@class nephos.Tensor
 local Tensor = require "nephos.tensor.class"
 
-local matmul = autograd.operation{
+local matmul = autograd.kernel_operation(native.matmul, {
   name = "matmul",
   forward = function(context, a, b)
     context:save(a, b)
@@ -19,7 +19,7 @@ local matmul = autograd.operation{
     if b:is_contiguous() then return a_gradient, native.matmul(a:transpose(), gradient) end
     return a_gradient, native.matmul(gradient:transpose(), a):transpose()
   end,
-}
+})
 
 ---The matrix product over the last two dimensions; the others broadcast. A vector counts as a row or a column.
 ---@param other nephos.Tensor

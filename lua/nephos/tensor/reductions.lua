@@ -51,9 +51,13 @@ local function drop(kept, dims, keep)
 end
 
 ---@param keeping fun(x: nephos.Tensor, dims: integer[]): nephos.Tensor
+---@param kernel? string which does the same in one call, along one dimension or all, when nothing is recorded
 ---@return fun(self: nephos.Tensor, dims?: nephos.Dims, options?: nephos.ReduceOptions): nephos.Tensor
-local function method(keeping)
+local function method(keeping, kernel)
   return function(x, dims, options)
+    if kernel and options == nil and type(dims) ~= "table" and not autograd.tracks(x) then
+      return native.reduce(kernel, x, dims, dims, true)
+    end
     dims = resolve(x, dims)
     return drop(keeping(x, dims), dims, options and check.options(options, {keep = false}).keep)
   end
@@ -104,13 +108,20 @@ local function mean(x, dims)
   return sum(x, dims) / count(x, dims)
 end
 
-Tensor.sum = method(sum)
+Tensor.sum = method(sum, "sum")
 Tensor.mean = method(mean)
-Tensor.prod = method(with_slope("prod", other_factors))
-Tensor.max = method(with_slope("max", shared_among_ties))
-Tensor.min = method(with_slope("min", shared_among_ties))
-Tensor.any = method(function(x, dims) return reduce("sum", x:to("bool"), dims):gt(0) end)
-Tensor.all = method(function(x, dims) return reduce("sum", x:eq(0), dims):eq(0) end)
+Tensor.prod = method(with_slope("prod", other_factors), "prod")
+Tensor.max = method(with_slope("max", shared_among_ties), "max")
+Tensor.min = method(with_slope("min", shared_among_ties), "min")
+
+---@param mask nephos.Tensor
+---@param dims integer[]
+local function any(mask, dims)
+  return mask:size() > 0 and reduce("max", mask, dims) or reduce("sum", mask, dims):gt(0)
+end
+
+Tensor.any = method(function(x, dims) return any(x:to("bool"), dims) end)
+Tensor.all = method(function(x, dims) return any(x:eq(0), dims):eq(0) end)
 
 ---The Euclidean length. Its gradient at 0 is 0.
 Tensor.norm = method(function(x, dims)
@@ -130,7 +141,7 @@ local function position_of(name)
   return method(function(x, dims)
     check.that(#dims == 1 or #dims == x:rank(), "%s takes one dimension, or none", name)
     return reduce(name, x, dims)
-  end)
+  end, name)
 end
 
 ---The position of the first largest element. With no dimension, it counts in row-major order.

@@ -12,14 +12,14 @@ local function listed(first, ...)
   return type(first) == "table" and first or {first, ...}
 end
 
-local reshape = autograd.operation{
+local reshape = autograd.kernel_operation(native.reshape, {
   name = "reshape",
   forward = function(context, x, shape)
-    context.shape = context:needs(1) and x:shape()
+    context.shape = x:shape()
     return native.reshape(x, shape)
   end,
   backward = function(context, gradient) return native.reshape(gradient, context.shape) end,
-}
+})
 
 ---One size may be -1. It copies only if the strides allow no view.
 ---@param ... integer|integer[]
@@ -80,16 +80,21 @@ function Tensor:permute(...)
   return permute(self, listed(...))
 end
 
+local transpose = autograd.kernel_operation(native.transpose, {
+  name = "transpose",
+  forward = function(context, x, a, b)
+    context.a, context.b = a, b
+    return native.transpose(x, a, b)
+  end,
+  backward = function(context, gradient) return native.transpose(gradient, context.a, context.b) end,
+})
+
 ---Swaps two dimensions; by default the last two.
 ---@param a? integer
 ---@param b? integer
 ---@return nephos.Tensor
 function Tensor:transpose(a, b)
-  local dims = {}
-  for dim = 1, self:rank() do dims[dim] = dim end
-  a, b = native.dimension(self, a or -2), native.dimension(self, b or -1)
-  dims[a], dims[b] = b, a
-  return permute(self, dims)
+  return transpose(self, a or -2, b or -1)
 end
 
 local expand = autograd.operation{
@@ -105,25 +110,25 @@ function Tensor:expand(...)
   return expand(self, listed(...))
 end
 
-local slice = autograd.operation{
-  name = "slice",
-  forward = function(context, x, ...)
-    if context:needs(1) then context:save(x:shape(), ...) end
-    return native.slice(x, ...)
-  end,
-  backward = function(context, gradient)
-    local shape, dim, first, count, step = context:saved()
-    local whole = create.zeros_like(shape, gradient)
-    native.assign(native.slice(whole, dim, first, count, step), gradient)
-    return whole
-  end,
-}
-
-local function position(x, dim, at)
-  if check.integer(at, "a position") >= 0 then return at end
-  check.that(-at <= x:size(dim), "position %d is outside the %d of dimension %d", at, x:size(dim), dim)
-  return x:size(dim) + 1 + at
+---@param name string
+---@param kernel fun(x: nephos.Tensor, ...: any): nephos.Tensor gives a view of some of the elements
+local function part_of(name, kernel)
+  return autograd.kernel_operation(kernel, {
+    name = name,
+    forward = function(context, x, ...)
+      context.shape = x:shape()
+      context:save(...)
+      return kernel(x, ...)
+    end,
+    backward = function(context, gradient)
+      local whole = create.zeros_like(context.shape, gradient)
+      native.assign(kernel(whole, context:saved()), gradient)
+      return whole
+    end,
+  })
 end
+
+local slice, select_at = part_of("slice", native.slice_through), part_of("select", native.select)
 
 ---The positions of `for i = first, last, step` along a dimension.
 ---@param dim integer
@@ -132,10 +137,7 @@ end
 ---@param step? integer 1
 ---@return nephos.Tensor
 function Tensor:slice(dim, first, last, step)
-  step = check.integer(step or 1, "a step")
-  check.that(step ~= 0, "a slice's step cannot be 0")
-  first, last = position(self, dim, first), last and position(self, dim, last) or step > 0 and self:size(dim) or 1
-  return slice(self, dim, first, math.max((last - first) // step + 1, 0), step)
+  return slice(self, dim, first, last, step)
 end
 
 ---One position along a dimension, which is dropped. `x[i]` is `x:select(1, i)`.
@@ -143,15 +145,13 @@ end
 ---@param at integer
 ---@return nephos.Tensor
 function Tensor:select(dim, at)
-  local shape = self:shape()
-  table.remove(shape, native.dimension(self, dim))
-  return reshape(slice(self, dim, position(self, dim, at), 1, 1), shape)
+  return select_at(self, dim, at)
 end
 
 ---@param dim integer
 ---@return nephos.Tensor
 function Tensor:flip(dim)
-  return slice(self, dim, math.max(self:size(dim), 1), self:size(dim), -1)
+  return slice(self, dim, math.max(self:size(dim), 1), self:size(dim) > 0 and 1 or 2, -1)
 end
 
 ---Splits into equal parts.
@@ -161,6 +161,6 @@ end
 function Tensor:split(parts, dim)
   local size, views = self:size(dim or 1), {}
   check.that(size % check.integer(parts, "parts", 1, 1000) == 0, "cannot split %d into %d equal parts", size, parts)
-  for part = 1, parts do views[part] = slice(self, dim or 1, (part - 1) * size // parts + 1, size // parts, 1) end
+  for part = 1, parts do views[part] = slice(self, dim or 1, (part - 1) * size // parts + 1, part * size // parts) end
   return table.unpack(views)
 end
