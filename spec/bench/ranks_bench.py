@@ -1,0 +1,49 @@
+"""Training on two one-thread ranks beside one process, and what its bytes and times imply for more ranks."""
+import itertools
+import math
+import subprocess
+import time
+from pathlib import Path
+
+MPIRUN = ["mpirun", "--allow-run-as-root", "-n", 2]
+BATCH = 128
+# Assumed, not measured: seconds for one message, and bytes a second.
+NETWORKS = {"InfiniBand": (2e-6, 10e9), "10 Gb Ethernet": (30e-6, 1e9)}
+
+
+def exchange_seconds(traffic, ranks, latency, bandwidth):
+    return 2 * traffic["calls"] * math.log2(ranks) * latency + 2 * traffic["bytes"] * (ranks - 1) / ranks / bandwidth
+
+
+def extrapolate(preset, traffic, whole, shares):
+    print(f"  {preset}: {traffic['calls']:.1f} calls and {traffic['bytes'] / 1e6:.2f} MB a step")
+    for ranks, share in shares.items():
+        gains = (f"{whole / (share + exchange_seconds(traffic, ranks, *network)):.1f} x on {name}"
+                 for name, network in NETWORKS.items())
+        print(f"    {ranks} ranks: a step of {BATCH // ranks} takes {1e3 * share:.1f} ms, and of {BATCH} "
+              f"{1e3 * whole:.0f} ms, so {', '.join(gains)}", flush=True)
+
+
+def run(bench):
+    days, slices, numbers = bench.scratch / "days", bench.scratch / "slices.h5", itertools.count()
+    subprocess.run([bench.nephos, "ceilo", "synth", "-o", days, "--sites", "4", "--days", "50", "--quiet"], check=True)
+    subprocess.run([bench.nephos, "ceilo", "slice", days, "-o", slices, "--quiet"], check=True)
+
+    def train(launcher, *options, steps=""):
+        began = time.perf_counter()
+        figures = bench.call(*launcher, bench.nephos, "ceilo", "train", slices, "-o", bench.scratch / str(next(numbers)),
+                             "--experiment", Path(__file__).with_name("ranks.lua"), "--device", "cpu", "--threads", 1,
+                             "--quiet", *options, env={"STEPS": str(steps)})
+        return {**figures, "exchanging": figures["seconds"], "seconds": [time.perf_counter() - began]}
+
+    two, one = bench.compare("ceilo train on 200 generated days: the whole command",
+                             {"Two ranks of one thread": lambda: train(MPIRUN), "One thread": lambda: train([])}).values()
+    print(f"  The loop alone, of {one['steps']} steps: {1e3 * two['loop']:.1f} and {1e3 * one['loop']:.1f} ms a step, "
+          f"{one['loop'] / two['loop']:.2f} x; exchanging and waiting take {1e3 * two['exchanging']:.1f} ms")
+
+    print("\nExtrapolated from one thread's time for a rank's share")
+    extrapolate("fast", two, one["step"],
+                {ranks: train([], "--batch", BATCH // ranks, steps=60)["step"] for ranks in (8, 64)})
+    # A whole step of `paper` would take minutes and many gigabytes, and its traffic hardly depends on the batch.
+    paper = {ranks: train([], "--preset", "paper", "--batch", BATCH // ranks, steps=3)["step"] for ranks in (8, 64)}
+    extrapolate("paper", train(MPIRUN, "--preset", "paper", "--batch", 2, steps=2), 8 * paper[8], paper)
