@@ -1,4 +1,4 @@
--- Contrastive clustering of ordinary PNG images. Running it again resumes it.
+-- Contrastive clustering of ordinary PNG images. Running it again resumes it, and mpirun shares it out.
 --
 --   nephos lua examples/cluster_images.lua IMAGES OUT [CLUSTERS] [EPOCHS]
 --
@@ -49,10 +49,10 @@ local run <close> = nephos.train.start{folder = out, model = model, optimizer = 
 for epoch in run:each_epoch() do
   for _, rows in ipairs(epoch.batches) do
     local _ <close> = nephos.scope()
-    local output = model(views(rows, epoch.random))
+    local share = nephos.train.share(rows)
+    local output = share:forward(model, views(share.rows, epoch.random))
     local loss = nephos.loss.instance(output.projections:split(2)) + nephos.loss.cluster(output.probabilities:split(2))
-    optimizer:zero_grad()
-    loss:backward()
+    nephos.train.backward(loss, optimizer.parameters)
     optimizer:step()
     run:record(loss)
   end
@@ -62,7 +62,8 @@ local output = nephos.train.predict(model, #paths, 256, function(first, last)
   local boxes = {}
   for row = first, last do boxes[#boxes + 1] = {row, 0, 2 * SIDE, 0, 2 * SIDE} end
   return nephos.image.crop(images, boxes, SIDE, SIDE)
-end)
+end, {shared = true})
+if not nephos.ranks.is_first() then return end
 local chosen = output.probabilities:argmax(2)
 assert(nephos.hdf5.write(out .. "/features.h5", {paths = paths, features = output.features, cluster = chosen}))
 csv.write(out .. "/clusters.csv", {"path", "cluster"}, function(add_row)

@@ -2,6 +2,7 @@
 -- Every rank must make the same exchanges, in the same order.
 local check = require "nephos.check"
 local failure = require "nephos.failure"
+local files = require "nephos.files"
 local launch = require "nephos.ranks.launch"
 local message = require "nephos.ranks.message"
 local native = require "nephos.native"
@@ -69,6 +70,11 @@ function ranks.gather_values(value)
   return values
 end
 
+---Returns once every rank has called it.
+function ranks.wait()
+  ranks.gather_values(nil)
+end
+
 ---@param outcome {error?: string, failure?: string, results?: table}
 local function settle(outcome)
   if outcome.error then error(outcome.error, 0) end
@@ -91,6 +97,15 @@ function ranks.on_first(action, ...)
   if not succeeded then outcome = {error = tostring(bytes)} end
   native.ranks.gather(succeeded and bytes or message.encode(outcome))
   return settle(outcome)
+end
+
+---`files.lock_folder` for the whole job.
+---@param folder string
+---@return table? lock on the first rank; to be held with `<close>` on all
+function ranks.lock_folder(folder)
+  local lock
+  ranks.on_first(function() lock = files.lock_folder(folder) end)
+  return lock
 end
 
 ---Replaces each tensor by its sum over the ranks, in one exchange.

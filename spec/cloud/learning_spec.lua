@@ -32,7 +32,7 @@ describe("the networks", function()
     local features = networks.F(nephos.rand{1, 224, 224, 3})
     assert.equal(7840, features:size())
     assert.same({1, 512}, networks.P(features):shape())
-    local drawn = networks:draw(features, nephos.random.stream(0))
+    local drawn = networks:draw(features, {nephos.random.stream(0)})
     assert.same({1, 224, 224, 3}, drawn:shape())
     assert.same({1, 1}, networks.D(drawn):shape())
   end)
@@ -49,15 +49,16 @@ describe("the networks", function()
       end
       return found
     end
-    local steps, lambda = {}, 0.3
-    local recorder = {step = function() table.insert(steps, gradients()) end,
-      zero_grad = function() networks:zero_grad() end}
-    training.step(networks, recorder,
-      {pictures = pictures, photographs = real, latent = latent, noise = nephos.random.stream(0)}, lambda)
+    local steps, lambda, share = {}, 0.3, nephos.train.share(3)
+    local function noise() return {nephos.random.stream(1), nephos.random.stream(2), nephos.random.stream(3)} end
+    local recorder = {parameters = networks:parameters(), step = function() table.insert(steps, gradients()) end}
+    training.step(networks, recorder, {synthetic = {share = share, pictures = pictures, latent = latent},
+      real = {share = share, pictures = real, noise = noise()}}, lambda)
+    networks:zero_grad()
 
     local function of_objective(objective)
       local features = networks.F(nephos.cat({pictures, real}, 1))
-      local fake = networks.D(networks:draw(features:slice(1, 4), nephos.random.stream(0))):sigmoid()
+      local fake = networks.D(networks:draw(features:slice(1, 4), noise())):sigmoid()
       objective(((networks.P(features:slice(1, 1, 3)) - latent) ^ 2):mean(), (1 - fake):log():mean(),
         networks.D(real * 2 - 1):sigmoid():log():mean()):backward()
       local found = gradients()

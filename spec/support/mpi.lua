@@ -8,7 +8,8 @@ mpi.available = require("nephos.ranks.launch").library() ~= nil and os.execute("
 -- The start of a shell command. Open MPI's own leaks are not ours to report, and a job that hangs must fail its spec.
 function mpi.launcher(count)
   return "timeout 300 env OMP_NUM_THREADS=1 ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 mpirun --allow-run-as-root "
-    .. "--oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader --mca odls_base_sigkill_timeout 0 -n " .. count
+    .. "--oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader --mca odls_base_sigkill_timeout 0 "
+    .. "-n " .. count
 end
 
 -- Like support.nephos: gives the exit status, standard output and standard error.

@@ -46,12 +46,12 @@ end
 
 local COMMANDS = {
   {name = "dataset", summary = "Simulate and render scenes to learn from. Running it again resumes it.",
-    output = {argname = "DIR", help = "The data set's folder."}, resumes = true,
+    output = {argname = "DIR", help = "The data set's folder."}, resumes = true, shares = true,
     example = "nephos cloud dataset -o scenes --scenes 3000", describe = describe_dataset,
     run = function(_, given) return require("nephos.cloud").dataset(given) end},
   {name = "train", summary = "Train the network that predicts heating from a picture. Running it again resumes it.",
     arguments = {{name = "DATASET", help = "A folder from `nephos cloud dataset`."}},
-    output = {argname = "DIR", help = "The model's folder."}, resumes = true,
+    output = {argname = "DIR", help = "The model's folder."}, resumes = true, shares = true,
     example = "nephos cloud train scenes -o model --photos photographs", describe = describe_training,
     run = function(parsed, given) return require("nephos.cloud").train(parsed.DATASET, given) end},
   {name = "evaluate", summary = "Score models on test scenes and photographs, with the paper's tables and figures.",

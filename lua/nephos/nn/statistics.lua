@@ -8,7 +8,7 @@ local statistics = {}
 ---@param norm {mean?: nephos.Tensor, variance?: nephos.Tensor, momentum: number}
 ---@param mean nephos.Tensor groups x channels
 ---@param variance nephos.Tensor
----@param count integer values behind each
+---@param count number values behind each
 function statistics.update(norm, mean, variance, count)
   check.that(count > 1, "batch norm needs more than one value for each channel; call :eval() to run a single sample")
   local momentum = norm.momentum
@@ -24,7 +24,7 @@ end
 ---@param weight nephos.Tensor
 ---@param bias nephos.Tensor
 ---@param sums? nephos.Tensor of the values and their squares; without them, the running statistics are used
----@param count integer
+---@param count number
 ---@return nephos.Tensor inverse_spread
 function statistics.prepare(pass, norm, weight, bias, sums, count)
   local variance

@@ -46,6 +46,16 @@ function sharing.of(batch)
     Share)
 end
 
+---For one `run` over two batches together. It has a stand-in only if both shares do, and then has this one's.
+---@param other nephos.Share
+---@return nephos.Share
+function Share:joined(other)
+  local rows = {}
+  for _, part in ipairs{self, other} do table.move(part.rows, 1, part.idle and 0 or #part.rows, #rows + 1, rows) end
+  return setmetatable({rows = #rows > 0 and rows or self.rows, total = self.total + other.total, idle = #rows == 0,
+    count = self.count}, Share)
+end
+
 ---For layers: the share whose `run` is under way, or else one that is the whole batch.
 ---@return nephos.Share
 function sharing.running()

@@ -7,6 +7,7 @@ local nn = require "nephos.nn"
 local tensor = require "nephos.tensor"
 
 ---@class nephos.cloud.Autoencoder: nephos.Module
+---@field side integer patches along each side
 ---@field latent_size integer
 ---@overload fun(recipe: nephos.cloud.Recipe): nephos.cloud.Autoencoder
 local Autoencoder = nn.Module:extend("Autoencoder")

@@ -8,10 +8,10 @@ local progress = require "nephos.progress"
 local random = require "nephos.random"
 local scenes = require "nephos.cloud.learning.scenes"
 local schedule = require "nephos.cloud.learning.schedule"
-local start_run = require("nephos.train.run").start
 local tensor = require "nephos.tensor"
+local train = require "nephos.train"
 
-local STEPS_AN_EPOCH = 500
+local STEPS_AN_EPOCH, ROUND_EXAMPLES = 500, 1024
 
 ---A picture fits many controls, so P predicts a mean of their latent values. Blends teach the decoder to give the mean
 ---of the controls for it.
@@ -36,22 +36,21 @@ return function(folder, recipe, given)
   random.seed(given.seed)
   local autoencoder = Autoencoder(recipe):to(given.device)
   local adam = optim.Adam(autoencoder:parameters())
-  local run <close> = start_run{folder = folder, model = autoencoder, optimizer = adam, steps = steps,
+  local run <close> = train.start{folder = folder, model = autoencoder, optimizer = adam, steps = steps,
     samples = STEPS_AN_EPOCH * own.batch, batch = own.batch, seed = given.seed, force = given.force,
     quiet = given.quiet,
     settings = {size = recipe.size, scenes_preset = recipe.preset, preset = given.preset, autoencoder_steps = steps}}
   if run.step < run.planned_steps and not given.quiet then progress.say("Training the autoencoder") end
-  for epoch in run:each_epoch() do
-    for _, batch in ipairs(epoch.batches) do
+  for round in run:each_round(ROUND_EXAMPLES) do
+    for _, batch in ipairs(round.batches) do
       local _ <close> = native.scope()
-      local examples = {}
-      for i, sample in ipairs(batch) do examples[i] = example(recipe, own.blended, epoch.random:fork(sample)) end
+      local share, examples = train.share(batch), {}
+      for i, sample in ipairs(share.rows) do examples[i] = example(recipe, own.blended, round.random:fork(sample)) end
       local warming = tensor.stack(examples):to(given.device)
-      local squared_error = loss.mse(autoencoder(warming), warming)
-      squared_error:backward()
+      local squared_error = share:mean(loss.mse(share:run(autoencoder, warming), warming))
+      train.backward(squared_error, adam.parameters)
       adam.learning_rate = schedule(run, own.learning_rate, preset.anneal)
       adam:step()
-      adam:zero_grad()
       run:record(squared_error)
     end
   end

@@ -10,6 +10,7 @@ local outline = require "nephos.cloud.outline"
 local overwrite = require "nephos.overwrite"
 local progress = require "nephos.progress"
 local random = require "nephos.random"
+local ranks = require "nephos.ranks"
 local scenes = require "nephos.cloud.learning.scenes"
 local stored_format = require "nephos.stored_format"
 local tensor = require "nephos.tensor"
@@ -140,28 +141,50 @@ local function claim(folder, index, force)
   end
 end
 
+---The ranks divide the shards' scenes evenly, so that a small data set occupies them all, and then write one each.
+---@param folder string
+---@param index {recipe: nephos.cloud.Recipe, seed: integer}
+---@param shards {first: integer, last: integer}[] no more than there are ranks
+---@param device string
+---@param bar nephos.Progress
+local function make_shards(folder, index, shards, device, bar)
+  local _ <close> = native.scope()
+  local numbers, own, written = {}, {}, {}
+  for _, shard in ipairs(shards) do
+    for number = shard.first, shard.last do numbers[#numbers + 1] = number end
+  end
+  local first, last = ranks.share(#numbers)
+  for place = first, last do
+    own[#own + 1] = make_scene(folder, index, numbers[place], device)
+      or failure.raise("no cloud formed in %d draws of scene %d; choose a larger size", MOST_ATTEMPTS, numbers[place])
+    bar:advance(#numbers / (last - first + 1))
+  end
+  local by_rank, shard = ranks.gather_values(own), shards[ranks.number()]
+  if not shard then return end
+  for _, made in ipairs(by_rank) do
+    for _, scene in ipairs(made) do
+      if scene.number >= shard.first and scene.number <= shard.last then written[tostring(scene.number)] = scene end
+    end
+  end
+  SHARD:write(shard_path(folder, shard.first, shard.last), {recipe = index.recipe, seed = index.seed, scenes = written})
+end
+
 ---Makes whichever of the scenes a folder lacks.
 ---@param folder string
 ---@param given {scenes: integer, size: integer, preset: string, seed: integer, device: string, force?: boolean,
 ---  quiet?: boolean}
 ---@return integer made
 function dataset.grow(folder, given)
-  local _ <close> = files.lock_folder(folder)
-  local index = {recipe = scenes.recipe(given.size, given.preset), seed = given.seed}
-  claim(folder, index, given.force)
-  local missing, total = missing_shards(folder, given.scenes)
+  local _ <close> = ranks.lock_folder(folder)
+  local index, count = {recipe = scenes.recipe(given.size, given.preset), seed = given.seed}, ranks.count()
+  ranks.on_first(claim, folder, index, given.force)
+  local missing, total = ranks.on_first(missing_shards, folder, given.scenes)
   local bar <close> = progress.start("Simulating scenes", given.scenes,
     {quiet = given.quiet, done = given.scenes - total})
-  for _, shard in ipairs(missing) do
-    local _ <close> = native.scope()
-    local made = {}
-    for number = shard.first, shard.last do
-      made[tostring(number)] = make_scene(folder, index, number, given.device)
-        or failure.raise("no cloud formed in %d draws of scene %d; choose a larger size", MOST_ATTEMPTS, number)
-      bar:advance()
-    end
-    SHARD:write(shard_path(folder, shard.first, shard.last), {recipe = index.recipe, seed = index.seed, scenes = made})
+  for first = 1, #missing, count do
+    make_shards(folder, index, table.move(missing, first, first + count - 1, 1, {}), given.device, bar)
   end
+  ranks.wait()
   return total
 end
 

@@ -1,5 +1,6 @@
 -- `cloud evaluate`: scores models, and writes the page and the tables behind it. Raises outside failures.
 local check = require "nephos.check"
+local checkpoint = require "nephos.train.checkpoint"
 local csv = require "nephos.csv"
 local dataset = require "nephos.cloud.learning.dataset"
 local failure = require "nephos.failure"
@@ -45,7 +46,7 @@ local function open_inputs(inputs, device)
   for _, folder in ipairs(inputs) do
     check.text(folder, "a folder")
     if dataset.is_in(folder) then table.insert(datasets, dataset.open(folder)) end
-    if not dataset.is_in(folder) or files.kind(folder .. "/model.h5") then
+    if not dataset.is_in(folder) or files.kind((checkpoint.paths(folder))) then
       table.insert(entries, {model = failure.unwrap(predictor.load(folder, {device = device}))})
     end
   end

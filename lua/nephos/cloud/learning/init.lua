@@ -5,6 +5,7 @@ local dataset = require "nephos.cloud.learning.dataset"
 local evaluation = require "nephos.cloud.learning.evaluation"
 local native = require "nephos.native"
 local options = require "nephos.cloud.learning.options"
+local ranks = require "nephos.ranks"
 local training = require "nephos.cloud.learning.training"
 
 local learning = {}
@@ -14,9 +15,11 @@ local learning = {}
 function learning.dataset(asked)
   local given = options.resolve("dataset", asked)
   local made = dataset.grow(given.output, given)
-  local data = dataset.open(given.output)
-  return {folder = given.output, scenes = data.count, made = made, training = #data.training, test = #data.test,
-    rejected = data.rejected, size = given.size, device = given.device}
+  return ranks.on_first(function()
+    local data = dataset.open(given.output)
+    return {folder = given.output, scenes = data.count, made = made, training = #data.training, test = #data.test,
+      rejected = data.rejected, size = given.size, device = given.device}
+  end)
 end
 
 ---@param source string a data set's folder
@@ -33,7 +36,7 @@ end
 function learning.evaluate(inputs, asked)
   local _ <close> = native.scope()
   check.type(inputs, "table", "the list of models and data sets")
-  return evaluation(inputs, options.resolve("evaluate", asked))
+  return ranks.on_first(evaluation, inputs, options.resolve("evaluate", asked))
 end
 
 return learning

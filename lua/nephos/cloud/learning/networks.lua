@@ -5,6 +5,7 @@ local autograd = require "nephos.autograd"
 local failure = require "nephos.failure"
 local models = require "nephos.models"
 local nn = require "nephos.nn"
+local random = require "nephos.random"
 local tensor = require "nephos.tensor"
 
 ---What a model's shapes depend on.
@@ -91,12 +92,12 @@ function Networks:init(recipe, architecture, pretrained)
 end
 
 ---@param features nephos.Tensor
----@param stream nephos.Stream draws the noise
+---@param streams nephos.Stream[] which draw each picture's noise
 ---@return nephos.Tensor drawings from -1 to 1
-function Networks:draw(features, stream)
+function Networks:draw(features, streams)
   local count, height, width = table.unpack(features:shape())
-  return self.G(tensor.cat({features, stream:randn({count, height, width, NOISE_CHANNELS},
-    {device = features:device()})}, 4))
+  local noise = random.randn_each(streams, {count, height, width, NOISE_CHANNELS}, {device = features:device()})
+  return self.G(tensor.cat({features, noise}, 4))
 end
 
 ---@param pictures nephos.Tensor batch x height x width x 3, from 0 to 1

@@ -4,7 +4,7 @@
 ---@field picture integer pixels along each side of F's input
 ---@field adversary_width integer
 ---@field epochs integer
----@field photographs_share number photographs in a step, for each synthetic picture
+---@field photographs_share number photographs in a step, for each synthetic picture; at most 1
 ---@field as_photograph number the share of synthetic pictures that are made to look like photographs
 ---@field mirror boolean whether half the synthetic pictures are mirrored
 ---@field learning_rate number

@@ -108,7 +108,8 @@ local function latent_space(entry, shown)
   for i, frame in ipairs{1, 20, 40} do
     maps[i] = figure.map(shown.truth:select(3, frame), highest, "Frame " .. frame)
   end
-  local values = (latent - latent:min()):to("cpu"):reshape(-1, 32)
+  local side = entry.model.networks.autoencoder.side
+  local values = (latent - latent:min()):to("cpu"):reshape(side * side, -1)
   table.insert(maps, figure.map(values, values:max():item(),
     ("The %d latent values; a row is a patch of ground"):format(values:size())))
   table.insert(maps, figure.map(entry.model:decode(latent):select(3, 40), highest, "Frame 40, decoded"))
