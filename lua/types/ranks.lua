@@ -10,4 +10,5 @@
 ---@field traffic fun(): integer, integer, number Calls, bytes and seconds.
 ---@field sum fun(...: nephos.Tensor)
 ---@field gather fun(bytes: string): string[]
+---@field unpack fun(bytes: string, dtype: nephos.DType): nephos.Tensor
 ---@field claim_failure fun()
