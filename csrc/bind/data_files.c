@@ -97,6 +97,27 @@ static int write_hdf5(lua_State *L) {
   return finish_true(L, hdf5_write(check_place(L), check_host_tensor(L, 4), check_kind(L, 5)));
 }
 
+static Hdf5Place check_dataset(lua_State *L) {
+  return (Hdf5Place){check_open(L, HDF5_TYPE)->hdf5, check_text(L, 2, "a name"), NULL};
+}
+
+static int write_rows(lua_State *L) {
+  const int64_t first = check_integer(L, 4, "first") - 1, total = check_integer(L, 5, "the total");
+  return finish_true(L, hdf5_write_rows(check_dataset(L), check_host_tensor(L, 3), first, total));
+}
+
+static int write_chunk(lua_State *L) {
+  Hdf5Layout layout = {.dtype = check_dtype(L, 3)};
+  layout.rank = check_shape(L, 4, layout.size);
+  const int64_t entry = check_integer(L, 5, "the entry") - 1;
+  size_t count = 0;
+  const char *bytes = luaL_checklstring(L, 6, &count);
+  int64_t address = 0;
+  const Status status = hdf5_write_chunk(check_dataset(L), &layout, entry, bytes, count, &address);
+  lua_pushinteger(L, address);
+  return finish(L, status, 1);
+}
+
 static int create_group(lua_State *L) {
   const Hdf5Place place = check_place(L);
   return finish_true(L, hdf5_create_group(place.file, place.path));
@@ -248,6 +269,8 @@ void open_data_files(lua_State *L) {
                    (luaL_Reg[]){{"list", list_hdf5},
                                 {"read", read_hdf5},
                                 {"write", write_hdf5},
+                                {"write_rows", write_rows},
+                                {"write_chunk", write_chunk},
                                 {"create_group", create_group},
                                 {NULL, NULL}});
   define_file_type(L, NETCDF_TYPE, close_netcdf,

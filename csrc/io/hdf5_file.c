@@ -254,6 +254,55 @@ Status hdf5_write(Hdf5Place place, const Tensor *value, ValueKind kind) {
   return write_data(place, type, kind == VALUE_STRINGS, &count, pointers.data);
 }
 
+static hid_t dataset_to_fill(Hdf5Place place, const Hdf5Layout *layout, int64_t entry, bool compressed) {
+  if (entry > 0) return H5Dopen2(place.file, place.path, H5P_DEFAULT);
+  OWNED type = new_type(layout->dtype);
+  OWNED space = new_space(layout->rank, layout->size);
+  OWNED creation = H5Pcreate(H5P_DATASET_CREATE);
+  H5Pset_obj_track_times(creation, false);
+  if (compressed) {
+    hsize_t chunk[MAX_RANK] = {1};
+    for (int axis = 1; axis < layout->rank; axis++) chunk[axis] = layout->size[axis];
+    H5Pset_chunk(creation, layout->rank, chunk);
+    H5Pset_deflate(creation, 1);
+  }
+  return H5Dcreate2(place.file, place.path, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+}
+
+Status hdf5_write_rows(Hdf5Place place, const Tensor *rows, int64_t first, int64_t total) {
+  REQUIRE(rows->rank > 0 && first >= 0 && total >= first && rows->size[0] <= total - first,
+          "%s rows from %ld do not fit into %ld", SHAPE_OF(rows), (long)first + 1, (long)total);
+  TEMPORARY(dense);
+  TRY(tensor_dense(rows, rows->dtype, &dense));
+  Hdf5Layout layout = {rows->dtype, rows->rank, {total}};
+  hsize_t sizes[MAX_RANK] = {rows->size[0]};
+  for (int axis = 1; axis < rows->rank; axis++) sizes[axis] = layout.size[axis] = rows->size[axis];
+  OWNED dataset = dataset_to_fill(place, &layout, first, false);
+  TRY(checked(dataset, place.path));
+  OWNED space = H5Dget_space(dataset);
+  OWNED memory = new_space(rows->rank, rows->size);
+  OWNED type = new_type(rows->dtype);
+  TRY(checked(H5Sselect_hyperslab(space, H5S_SELECT_SET, (hsize_t[MAX_RANK]){first}, NULL, sizes, NULL), place.path));
+  TRY(checked(H5Dwrite(dataset, type, memory, space, H5P_DEFAULT, dense.data), place.path));
+  return checked(H5Dflush(dataset), place.path);
+}
+
+Status hdf5_write_chunk(Hdf5Place place, const Hdf5Layout *layout, int64_t entry, const char *bytes, size_t count,
+                        int64_t *address) {
+  REQUIRE(layout->rank > 0 && entry >= 0 && entry < layout->size[0], "%s has no entry %ld", place.path,
+          (long)entry + 1);
+  OWNED dataset = dataset_to_fill(place, layout, entry, true);
+  TRY(checked(dataset, place.path));
+  const hsize_t corner[H5S_MAX_RANK] = {entry};
+  TRY(checked(H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, corner, count, bytes), place.path));
+  unsigned skipped_filters = 0;
+  haddr_t found = 0;
+  hsize_t stored = 0;
+  TRY(checked(H5Dget_chunk_info_by_coord(dataset, corner, &skipped_filters, &found, &stored), place.path));
+  *address = (int64_t)found;
+  return STATUS_OK;
+}
+
 const char *hdf5_version(void) {
   return H5_PACKAGE_VERSION;
 }

@@ -23,4 +23,17 @@ Status hdf5_read(Hdf5Place place, int64_t first, int64_t count, Tensor *out, Val
 Status hdf5_create_group(Hdf5File file, const char *path);
 Status hdf5_write(Hdf5Place place, const Tensor *value, ValueKind kind);
 
+// These fill a dataset whose first dimension has `total` entries, in order: entry 0 creates it.
+Status hdf5_write_rows(Hdf5Place place, const Tensor *rows, int64_t first, int64_t total);
+
+typedef struct {
+  DType dtype;
+  int rank;
+  int64_t size[MAX_RANK]; // the dataset's
+} Hdf5Layout;
+
+// Writes one entry, which `chunk_compress` has made, and gives its address in the file.
+Status hdf5_write_chunk(Hdf5Place place, const Hdf5Layout *layout, int64_t entry, const char *bytes, size_t count,
+                        int64_t *address);
+
 const char *hdf5_version(void);

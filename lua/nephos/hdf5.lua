@@ -45,14 +45,16 @@ end
 ---Writes a whole file, which appears only when it is complete.
 ---@param path string
 ---@param tree table
+---@param first? fun(file: nephos.native.File) writes what is too large to hold, and may still add to `tree`
 ---@return true?
 ---@return string? message
-function hdf5.write(path, tree)
+function hdf5.write(path, tree, first)
   check.that(is_group(tree), "hdf5.write needs a table of named values, such as {x = x}")
   return failure.catch_for(check.type(path, "string", "a path"), function()
     files.replace(path, function(partial)
       local _ <close> = native.scope()
       local file <close> = unwrap(native.open_hdf5(partial, true))
+      if first then first(file) end
       write_group(file, "/", tree, 1)
       unwrap(file:close())
     end)

@@ -30,9 +30,10 @@ end
 
 ---@param path string
 ---@param tree table gains the format's attributes
-function Format:write(path, tree)
+---@param first? fun(file: nephos.native.File) see `hdf5.write`
+function Format:write(path, tree, first)
   tree.format, tree.format_version, tree.nephos_version = self.name, self.version, require "nephos.version"
-  failure.unwrap(hdf5.write(path, tree))
+  failure.unwrap(hdf5.write(path, tree, first))
 end
 
 ---@param path string
