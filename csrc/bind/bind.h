@@ -71,3 +71,5 @@ void open_data_files(lua_State *L);
 void open_downloads(lua_State *L);
 void open_system(lua_State *L);
 void open_ranks(lua_State *L);
+void open_chunks(lua_State *L);
+void open_workers(lua_State *L);

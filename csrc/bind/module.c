@@ -20,5 +20,7 @@ __attribute__((visibility("default"))) int luaopen_nephos_native(lua_State *L) {
   open_downloads(L);
   open_system(L);
   open_ranks(L);
+  open_chunks(L);
+  open_workers(L);
   return 1;
 }
