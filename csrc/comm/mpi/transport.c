@@ -4,10 +4,12 @@
 
 #include <mpi.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 // A nonblocking collective moves data only while it is polled, so larger ones block once every rank has arrived.
 enum { MOST_POLLED_BYTES = 64 << 10 };
@@ -17,6 +19,7 @@ static const double SPIN_SECONDS = 2e-3, LONGEST_SLEEP = 0.02, CLAIM_SECONDS = 0
 
 static Place own;
 static int64_t collectives;
+static volatile sig_atomic_t explainer; // the process that says why the launcher ended the job, unless a rank has
 
 // What the other ranks have announced.
 static struct {
@@ -47,6 +50,7 @@ static void hear_announcements(void) {
     int64_t made = 0;
     MPI_Recv(&made, 1, MPI_INT64_T, from.MPI_SOURCE, from.MPI_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     if (from.MPI_TAG == TAG_FAILED && from.MPI_SOURCE < heard.lowest_failed) heard.lowest_failed = from.MPI_SOURCE;
+    if (from.MPI_TAG == TAG_FAILED) explainer = 0;
     if (from.MPI_TAG != TAG_LEFT) continue;
     heard.leavers++;
     if (made < heard.fewest_collectives) heard.fewest_collectives = made, heard.earliest_leaver = from.MPI_SOURCE;
@@ -110,6 +114,13 @@ static Status share_cores(MPI_Comm machine) {
   return STATUS_OK;
 }
 
+// mpirun says nothing after Ctrl-C.
+static void explain_termination(int signal_number) {
+  static const char text[] = "nephos: stopped by the launcher, after Ctrl-C, a time limit or the death of a rank\n";
+  if (explainer == getpid() && write(STDERR_FILENO, text, sizeof text - 1) > 0) explainer = 0;
+  raise(signal_number);
+}
+
 static Status start(Place *place) {
   // The user's own settings stand. Forking is safe, as children never touch the memory that MPI is given.
   setenv("OMPI_MCA_mpi_yield_when_idle", "1", false);
@@ -125,6 +136,8 @@ static Status start(Place *place) {
   MPI_Comm_rank(machine, &own.local_rank);
   TRY(share_cores(machine));
   *place = own;
+  explainer = own.rank == 0 ? getpid() : 0;
+  sigaction(SIGTERM, &(struct sigaction){.sa_handler = explain_termination, .sa_flags = SA_RESETHAND}, NULL);
   return checked(MPI_Comm_free(&machine));
 }
 
@@ -141,7 +154,10 @@ static void claim_failure(void) {
 }
 
 static void leave(int status) {
-  if (status != 0 && own.count > 1) MPI_Abort(MPI_COMM_WORLD, status);
+  if (status != 0 && own.count > 1) {
+    explainer = 0;
+    MPI_Abort(MPI_COMM_WORLD, status);
+  }
   announce(TAG_LEFT);
   for (const double since = MPI_Wtime(); heard.leavers < own.count - 1;) idle(since);
   MPI_Finalize();
