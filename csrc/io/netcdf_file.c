@@ -8,6 +8,7 @@
 #include <netcdf.h>
 #include <netcdf_meta.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 // Four times a month of 5-second profiles with 1,024 gates.
 static const int64_t most_values = INT64_C(1) << 31;
@@ -34,11 +35,30 @@ static Status variable_shape(int file, int id, int *rank, int64_t *size) {
   return shape_check(*rank, size) == STATUS_OK ? STATUS_OK : STATUS_OUTSIDE;
 }
 
+enum { ALIAS_SIZE = 48 };
+
+// The library takes a backslash for a slash, so a file with one in its path goes by the name of its descriptor.
+static const char *library_path(const char *path, FILE *stream, char *alias) {
+  if (!strchr(path, '\\')) return path;
+  snprintf(alias, ALIAS_SIZE, "/proc/%d/fd/%d", getpid(), fileno(stream));
+  return alias;
+}
+
+static Status create(const char *path, NetcdfFile *file) {
+  char alias[ALIAS_SIZE];
+  file->stream = fopen(path, "wbe");
+  if (!file->stream) return checked(errno, "cannot create a netCDF file");
+  return checked(nc_create(library_path(path, file->stream, alias), NC_NETCDF4, &file->id),
+                 "cannot create a netCDF file");
+}
+
 static Status open_to_read(const char *path, bool known_sound, NetcdfFile *file) {
   struct stat facts;
   file->stream = fopen(path, "rbe");
   if (!file->stream || fstat(fileno(file->stream), &facts) != 0) return FAIL(STATUS_OUTSIDE, "%s", strerror(errno));
   TRY(classic_layout_read(file->stream, facts.st_size, &file->layout));
+  char alias[ALIAS_SIZE];
+  path = library_path(path, file->stream, alias);
   int opened = file->layout.classic || known_sound ? NC_NOERR : netcdf_trial(path);
   if (opened == NC_NOERR) opened = nc_open(path, NC_NOWRITE, &file->id);
   if (opened == NC_ENOTNC) return FAIL(STATUS_OUTSIDE, "not a netCDF file");
@@ -53,8 +73,8 @@ static void release_layout(const NetcdfFile *file) {
 Status netcdf_open(const char *path, NetcdfMode mode, NetcdfFile *file) {
   REQUIRE(path[0] == '/', "a netCDF path must be absolute, not '%s'", path);
   *file = (NetcdfFile){0};
-  if (mode == NETCDF_CREATE) return checked(nc_create(path, NC_NETCDF4, &file->id), "cannot create a netCDF file");
-  const Status status = open_to_read(path, mode == NETCDF_READ_AGAIN, file);
+  const Status status =
+      mode == NETCDF_CREATE ? create(path, file) : open_to_read(path, mode == NETCDF_READ_AGAIN, file);
   if (status != STATUS_OK) release_layout(file);
   return status;
 }
