@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <locale.h>
 #include <omp.h>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
@@ -156,6 +157,8 @@ static int base64(lua_State *L) {
 }
 
 void open_system(lua_State *L) {
+  // Lua formats numbers, orders strings and matches letters by the locale. This thread's outranks os.setlocale's.
+  uselocale(newlocale(LC_ALL_MASK, "C", NULL));
   luaL_newmetatable(L, LOCK_TYPE);
   luaL_setfuncs(L, (luaL_Reg[]){{"__gc", unlock}, {"__close", unlock}, {NULL, NULL}}, 0);
   lua_pop(L, 1);
