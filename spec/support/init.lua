@@ -5,7 +5,7 @@ local nephos = require "nephos"
 
 local support = {}
 
-support.COMMAND = os.getenv("NEPHOS_COMMAND") or "build/bin/nephos"
+support.COMMAND = os.getenv("NEPHOS_COMMAND") or lfs.currentdir() .. "/build/bin/nephos"
 
 -- Words as the shell must be given them.
 function support.quoted(...)
@@ -57,6 +57,13 @@ function support.nephos(...)
   local output = process:read("a")
   local _, _, status = process:close()
   return status, output, support.read(errors)
+end
+
+-- Asserts that the command accepts the options in a line of shell, which starts with `nephos`. Nothing is run.
+function support.assert_understood(line)
+  local process = assert(io.popen(("%s %s --help 2>&1"):format(quoted(support.COMMAND), line:match("^nephos(.*)"))))
+  local output = process:read("a")
+  assert(process:close() and output:find("^Usage: " .. line:match("^nephos ?%l*")), line .. "\n" .. output)
 end
 
 -- Asserts equal shapes, and that no element differs by more than `tolerance` times the largest expected one.

@@ -112,7 +112,7 @@ options.fit_specs = setmetatable({
   seconds = {kind = "number", argname = "S", default = 120, check = number(0, 1e7),
     help = "How long to take; 0 simulates only the first guess or the prediction"},
   evaluations = {kind = "integer", check = integer(0, 100000000),
-    help = "How many simulations to run, in place of --seconds; this repeats a fit exactly"},
+    help = "How many simulations to run, which repeats a fit exactly (default: as many as --seconds allows)"},
   method = {kind = "text", argname = "heating|feedback|shape", default = "heating",
     check = one_of{heating = true, feedback = true, shape = true},
     help = "Search the ground's heating, or run a baseline: artificial forces, or a still shape"},
