@@ -3,7 +3,7 @@ local support = require "spec.support"
 
 describe("the Lua examples run in", function()
   for _, page in ipairs{"README.md", "docs/ceilometer.md", "docs/cloud-learning.md", "docs/experiments.md",
-    "docs/gpu.md", "docs/module.md"} do
+    "docs/gpu.md", "docs/module.md", "docs/ranks.md"} do
     it(page, function()
       local home, text, count = lfs.currentdir(), support.read(page), 0
       finally(function() lfs.chdir(home) end)

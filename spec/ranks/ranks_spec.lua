@@ -116,6 +116,20 @@ describe("several ranks", function()
     end
   end)
 
+  with_mpi("resume within an epoch to the same bits", function()
+    local whole, broken = support.folder(), support.folder()
+    assert.equal(0, (mpi.nephos(3, "lua", "spec/ranks/job.lua", whole)))
+    mpi.nephos(3, "lua", "spec/ranks/job.lua", broken, "kill")
+    assert.equal("resumed at 5\n", (select(2, mpi.nephos(3, "lua", "spec/ranks/job.lua", broken))))
+    assert.equal(nephos.hdf5.read(whole .. "/model.h5").digest, nephos.hdf5.read(broken .. "/model.h5").digest)
+  end)
+
+  with_mpi("run the example", function()
+    local status, output, errors = mpi.nephos(2, "lua", "examples/data_parallel.lua", support.folder(), 4)
+    assert.equal(0, status, errors)
+    assert.is_true(tonumber(output:match("^Loss (%S+) after 240 steps; ranks: 2\n$")) < math.log(3) / 1.5)
+  end)
+
   with_mpi("run a command that shares no work once", function()
     local status, output, errors =
       mpi.nephos(2, "cloud", "simulate", "-o", support.folder(), "--size", 16, "--steps", 2)

@@ -107,7 +107,8 @@ local function execute(spec, parsed)
     return ranks.alone(spec.run, parsed, options)
   end, explain)
   if not succeeded and tostring(summary):find("interrupted!$") then
-    local advice = spec.resumes and "; run the same command again, without --force, to go on" or ""
+    local advice = spec.resumes and "; run the same command again, without --force, to go on"
+      or "; run the same command to start again"
     if ranks.is_first() then io.stderr:write("\n") end
     return command.fail("interrupted" .. advice, 130)
   end

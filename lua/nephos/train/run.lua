@@ -37,6 +37,7 @@ local tensor = require "nephos.tensor"
 ---@field history table<string, number[]>
 ---@field package unfinished nephos.UnfinishedEpoch
 ---@field package saved {step: integer, time: number, cost: number} of the last checkpoint
+---@field package told number when an epoch's line was last shown
 ---@field package bar nephos.Progress
 local Run = {}
 Run.__index = Run
@@ -46,6 +47,9 @@ local DEFAULTS = {folder = false, model = false, optimizer = false, samples = fa
 
 -- Checkpoints take a fiftieth of the time, unless that would leave minutes between them.
 local WORK_FOR_A_CHECKPOINT, MOST_SECONDS_UNSAVED = 50, 180
+
+-- Short epochs would flood the terminal, and log.csv has them all.
+local SECONDS_BETWEEN_LINES = 2
 
 local function new_epoch() return {batches = 0, seconds = 0.0, sums = {}} end
 
@@ -109,7 +113,7 @@ local function start(options)
   run.settings = check.options(nil, run.settings)
   run.settings.samples, run.settings.batch, run.settings.seed = samples, run.batch, check.integer(run.seed, "seed")
   run.epoch, run.step, run.history, run.device = 0, 0, {}, run.optimizer.parameters[1]:device()
-  run.unfinished = new_epoch()
+  run.unfinished, run.told = new_epoch(), -math.huge
   check.type(run.folder, "string", "folder")
   check.number(run.checkpoint_seconds or 0, "checkpoint_seconds", 0)
 
@@ -154,6 +158,8 @@ local function finish_epoch(run)
     -- A term that a schedule leaves out of an epoch counts as 0 there.
     for epoch = #values + 1, run.epoch do values[epoch] = epoch == run.epoch and row[name] or 0 end
   end
+  if run.epoch < run.epochs and native.clock() - run.told < SECONDS_BETWEEN_LINES then return end
+  run.told = native.clock()
   run.bar:say("Epoch %d of %d: loss %.3f, %s, %s", run.epoch, run.epochs, row.loss, progress.duration(row.seconds),
     run.bar:time_left())
 end
