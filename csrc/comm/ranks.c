@@ -34,8 +34,7 @@ static Status reserve_stage(size_t bytes) {
 
 Status ranks_load(const char *path, const char **library) {
   if (!transport) {
-    // Open MPI's own plug-ins look for its symbols among the global ones.
-    void *plugin = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
+    void *plugin = dlopen(path, RTLD_NOW);
     if (!plugin) return FAIL(STATUS_OUTSIDE, "%s", dlerror());
     const Transport *found = dlsym(plugin, "nephos_transport");
     if (!found || found->table_size != sizeof *found) return FAIL(STATUS_OUTSIDE, "%s is from another build", path);
@@ -67,6 +66,9 @@ Status ranks_start(void) {
   joined = true;
   // Programs that this one starts inherit the launcher's variables, and are no ranks.
   setenv("NEPHOS_ALONE", "1", true);
+  char local_rank[16];
+  snprintf(local_rank, sizeof local_rank, "%d", place.local_rank);
+  setenv("NEPHOS_LOCAL_RANK", local_rank, true); // by which the CUDA plug-in picks a GPU
   pthread_atfork(NULL, NULL, forget_job);
   on_exit(leave, NULL);
   return STATUS_OK;
