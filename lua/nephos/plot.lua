@@ -12,8 +12,38 @@ local plot = {}
 ---@return string
 function plot.quote(text)
   -- gnuplot expands backquotes and macros before it parses a line, so they go as escapes, as does all but plain text.
-  local function escaped(byte) return ("\\%03o"):format(byte:byte()) end
-  return '"' .. text:gsub("%c", " "):gsub("[^%w .,:()/_\128-\255-]", escaped) .. '"'
+  -- It would also take a digit after an escape for a part of it.
+  local function escaped(bytes) return ("\\%03o"):rep(#bytes):format(bytes:byte(1, -1)) end
+  return '"' .. text:gsub("%c", " "):gsub("[^%w .,:()/_\128-\255-]%d*", escaped) .. '"'
+end
+
+---@param text string
+---@param most integer characters
+---@return string text which ends in an ellipsis if it was cut
+function plot.shortened(text, most)
+  if (utf8.len(text) or 0) <= most then return text end
+  return text:sub(1, utf8.offset(text, most) - 1) .. "\u{2026}"
+end
+
+---Only gnuplot knows the font, so this errs on the wide side.
+---@param text string
+---@return number pixels at a size of 10 points
+function plot.pixels_wide(text)
+  local function count(pattern) return select(2, text:gsub(pattern, "")) end
+  return 8.5 * count("[^\128-\191]") - 4 * count("[ fijlrt.,:'`]") + 4 * count("[mwMW@%%\224-\255]")
+    + 1.5 * count("[A-Z\194-\255]")
+end
+
+---@param width integer of the figure
+---@param height integer
+---@param left number pixels from its left edge
+---@param right number
+---@param top number pixels from its top
+---@param bottom number
+---@return string command that puts the next plot's frame there
+function plot.area(width, height, left, right, top, bottom)
+  return ("set margins at screen %.9g, at screen %.9g, at screen %.9g, at screen %.9g\n"):format(left / width,
+    right / width, 1 - bottom / height, 1 - top / height)
 end
 
 local PREAMBLE = [[
