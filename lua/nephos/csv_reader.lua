@@ -24,6 +24,7 @@ local NOT_UNITS = {name = true, date = true, source = true, method = true, note 
 ---@field optional? boolean
 ---@field unless? string[] other columns, any of which makes this one optional
 ---@field text? boolean it has no unit, so only a remark in brackets may follow its name
+---@field verbatim? boolean a mark for a missing value, such as "none", is kept as text
 ---@field ungrouped? boolean its numbers are never thousands, so any mark in them is the decimal one
 
 ---@class nephos.CsvRow
@@ -38,6 +39,12 @@ local NOT_UNITS = {name = true, date = true, source = true, method = true, note 
 ---@field package decimal_mark? string nil if the file does not show it
 local Table = {}
 Table.__index = Table
+
+---@param cell string
+---@return boolean whether people type this for "no value"
+function csv_reader.is_nothing(cell)
+  return NOTHING[cell:lower()] or false
+end
 
 ---@param text string
 ---@return string
@@ -109,7 +116,7 @@ end
 ---@param cells string[]
 ---@return boolean
 local function is_comment(cells)
-  return (cells[1] or ""):sub(1, 1) == "#" and not NOTHING[cells[1]:lower()]
+  return (cells[1] or ""):sub(1, 1) == "#" and not csv_reader.is_nothing(cells[1])
 end
 
 ---@class nephos.CsvHeader
@@ -257,7 +264,10 @@ function csv_reader.read(path, columns)
       local row = {line = line, cells = {}}
       for column, place in pairs(header.places) do
         local cell = cells[place] or ""
-        row.cells[column] = not NOTHING[cell:lower()] and cell or nil
+        -- `csv` writes an apostrophe before text that a spreadsheet would run as a formula.
+        if columns[column].text then cell = cell:gsub("^'%s*([=+%-@])", "%1") end
+        local is_kept = columns[column].verbatim and cell ~= "" or not csv_reader.is_nothing(cell)
+        row.cells[column] = is_kept and cell or nil
       end
       rows[#rows + 1] = next(row.cells) and row or nil
     end

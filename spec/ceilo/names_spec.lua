@@ -60,9 +60,10 @@ describe("names", function()
   end)
 
   it("find their slices after the days are cut otherwise", function()
-    local recut = small_catalogue{slice("A", 0, 3), slice("A", 0, 24), slice("A", 1, 2), slice("A", 3, 9)}
+    local recut = small_catalogue{slice("A", 0, 3), slice("A", 0, 24), slice("A", 1, 2), slice("A", 3, 9),
+      {"A", MIDNIGHT + 3 * HOUR, MIDNIGHT + 9 * HOUR + 120}}
     local names = labels.from_entries({label("A", 0, 4, "fog"), label("A", 4, 8, "rain"), label("A", 20, 21, "snow"),
       label("C", 0, 4, "snow")}, model)
-    assert.same({{1, 4}, {1, 2}}, {names:labelled(recut)})
+    assert.same({{1, 4}, {[1] = 1, [4] = 2, [5] = 2}}, {names:labelled(recut)})
   end)
 end)

@@ -30,6 +30,9 @@ local ceilo = {
   ---Writes a run's page.
   ---@type fun(folder: string, options?: nephos.CeiloOptions): table?, string?
   report = step("report"),
+  ---Finds the slices most like one, follows it between stations, or lists the most unusual.
+  ---@type fun(folder: string, options: nephos.CeiloOptions): table?, string?
+  similar = step("similar"),
   ---Draws days.
   ---@type fun(inputs: nephos.Inputs, options: nephos.CeiloOptions): table?, string?
   quicklook = step("quicklook"),

@@ -4,18 +4,22 @@ local native = require "nephos.native"
 
 local slice_search = {}
 
----@class nephos.FoundSlice
----@field row integer in the catalogue
+local TWINS_AGREEMENT = 0.9
+
+---@class nephos.Span
 ---@field station string
 ---@field start integer Unix seconds
 ---@field stop integer exclusive
+
+---@class nephos.FoundSlice: nephos.Span
+---@field row integer in the catalogue
 
 ---@param column nephos.Tensor ascending from `low` to `high`
 ---@param value number
 ---@param low? integer
 ---@param high? integer
 ---@return integer place of the first entry that is at least `value`, or the one after `high`
-function slice_search.first_from(column, value, low, high)
+local function first_from(column, value, low, high)
   local _ <close> = native.scope()
   low, high = low or 1, (high or #column) + 1
   while low < high do
@@ -25,28 +29,58 @@ function slice_search.first_from(column, value, low, high)
   return low
 end
 
-local first_from = slice_search.first_from
-
 ---@param catalogue nephos.Catalogue
 ---@param station string
----@return integer? place among the catalogue's stations
-function slice_search.station_number(catalogue, station)
+---@return integer first of its days' rows
+---@return integer last before the first, if there is no such station
+function slice_search.days_of(catalogue, station)
   for number, listed in ipairs(catalogue.stations) do
-    if listed.name == station then return number end
+    if listed.name == station then
+      return first_from(catalogue.days.station, number), first_from(catalogue.days.station, number + 1) - 1
+    end
   end
-  return nil
+  return 1, 0
 end
 
 ---@param catalogue nephos.Catalogue
----@param row integer
----@return nephos.FoundSlice
-function slice_search.at_row(catalogue, row)
+---@param rows integer[]
+---@return nephos.FoundSlice[]
+function slice_search.at_rows(catalogue, rows)
+  if #rows == 0 then return {} end
   local _ <close> = native.scope()
-  local slices, days = catalogue.slices, catalogue.days
-  local day = slices.day[row]:item()
-  local midnight = math.floor(days.midnight[day]:item())
-  return {row = row, station = catalogue.stations[days.station[day]:item()].name,
-    start = midnight + 60 * (slices.first[row]:item() - 1), stop = midnight + 60 * slices.last[row]:item()}
+  local slices, found = catalogue.slices, {}
+  local days, firsts, lasts = slices.day:gather(1, rows), slices.first:gather(1, rows):totable(),
+    slices.last:gather(1, rows):totable()
+  local stations, midnights = catalogue.days.station[days]:totable(), catalogue.days.midnight[days]:totable()
+  for i, row in ipairs(rows) do
+    found[i] = {row = row, station = catalogue.stations[stations[i]].name, start = midnights[i] + 60 * (firsts[i] - 1),
+      stop = midnights[i] + 60 * lasts[i]}
+  end
+  return found
+end
+
+---@param catalogue nephos.Catalogue
+---@param station string
+---@param start integer
+---@param stop integer
+---@return integer first row of the station's days that share time with the span
+---@return integer last
+function slice_search.days_between(catalogue, station, start, stop)
+  local low, high = slice_search.days_of(catalogue, station)
+  local first = first_from(catalogue.days.midnight, start - grid.DAY_SECONDS + 1, low, high)
+  return first, first_from(catalogue.days.midnight, stop, first, high) - 1
+end
+
+---@param catalogue nephos.Catalogue
+---@param first_day integer
+---@param last_day integer
+---@return integer[] rows of those days' slices
+function slice_search.rows_of_days(catalogue, first_day, last_day)
+  local rows = {}
+  for row = first_from(catalogue.slices.day, first_day), first_from(catalogue.slices.day, last_day + 1) - 1 do
+    rows[#rows + 1] = row
+  end
+  return rows
 end
 
 ---@param catalogue nephos.Catalogue
@@ -55,13 +89,9 @@ end
 ---@param stop integer
 ---@return nephos.FoundSlice[] slices that share time with the span, in order
 function slice_search.overlapping(catalogue, station, start, stop)
-  local number, days, found = slice_search.station_number(catalogue, station), catalogue.days, {}
-  if not number then return found end
-  local low, high = first_from(days.station, number), first_from(days.station, number + 1) - 1
-  local first_day = first_from(days.midnight, start - grid.DAY_SECONDS + 1, low, high)
-  local day_after = first_from(days.midnight, stop, first_day, high)
-  for row = first_from(catalogue.slices.day, first_day), first_from(catalogue.slices.day, day_after) - 1 do
-    local slice = slice_search.at_row(catalogue, row)
+  local rows = slice_search.rows_of_days(catalogue, slice_search.days_between(catalogue, station, start, stop))
+  local found = {}
+  for _, slice in ipairs(slice_search.at_rows(catalogue, rows)) do
     found[#found + 1] = slice.start < stop and slice.stop > start and slice or nil
   end
   return found
@@ -81,17 +111,38 @@ function slice_search.at_time(catalogue, station, time)
   return best
 end
 
+---@param a {start?: integer, stop?: integer}
+---@param b {start?: integer, stop?: integer}
+---@return number share of the time in either, which is in both
+---@return integer seconds in both
+local function agreement_of(a, b)
+  local shared = math.min(a.stop, b.stop) - math.max(a.start, b.start)
+  return shared / (math.max(a.stop, b.stop) - math.min(a.start, b.start)), shared
+end
+
 ---@param catalogue nephos.Catalogue
 ---@param span {station?: string, start?: integer, stop?: integer}
 ---@return nephos.FoundSlice? slice of those that lie at least half inside, the one whose times agree best
+---@return nephos.FoundSlice[] twins with nearly its times, as the edges of one cloud give; it is among them
 function slice_search.matching(catalogue, span)
-  local best, highest = nil, 0
-  for _, slice in ipairs(slice_search.overlapping(catalogue, span.station, span.start, span.stop)) do
-    local shared = math.min(slice.stop, span.stop) - math.max(slice.start, span.start)
-    local agreement = shared / (math.max(slice.stop, span.stop) - math.min(slice.start, span.start))
+  local near = slice_search.overlapping(catalogue, span.station, span.start, span.stop)
+  local best, highest, twins = nil, 0, {}
+  for _, slice in ipairs(near) do
+    local agreement, shared = agreement_of(slice, span)
     if 2 * shared >= slice.stop - slice.start and agreement > highest then best, highest = slice, agreement end
   end
-  return best
+  for _, slice in ipairs(best and near or {}) do
+    twins[#twins + 1] = agreement_of(slice, best) >= TWINS_AGREEMENT and slice or nil
+  end
+  return best, twins
+end
+
+---@param catalogue nephos.Catalogue
+---@param span nephos.Span
+---@return nephos.FoundSlice? slice the one that matches the span, or else the one at its middle
+function slice_search.nearest(catalogue, span)
+  return slice_search.matching(catalogue, span)
+    or slice_search.at_time(catalogue, span.station, (span.start + span.stop) // 2)
 end
 
 return slice_search

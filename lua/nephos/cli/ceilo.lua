@@ -3,7 +3,7 @@ local describe = require "nephos.ceilo.summary_text"
 local options = require "nephos.ceilo.options"
 local progress = require "nephos.progress"
 
-local STEPS = {"run", "slice", "train", "assign", "report", "quicklook", "inspect", "synth"}
+local STEPS = {"run", "slice", "train", "assign", "report", "similar", "quicklook", "inspect", "synth"}
 
 ---@param parser table
 return function(parser)
@@ -15,8 +15,8 @@ return function(parser)
     function spec.run(parsed, given)
       local values = {}
       for i, argument in ipairs(spec.arguments) do values[i] = parsed[argument.name] end
-      values[#values + 1] = given
-      local summary, message = require("nephos.ceilo")[spec.name](table.unpack(values))
+      values[#spec.arguments + 1] = given
+      local summary, message = require("nephos.ceilo")[spec.name](table.unpack(values, 1, #spec.arguments + 1))
       -- Warnings are part of the summary, which --quiet hides.
       for _, warning in ipairs(given.quiet and summary and summary.warnings or {}) do
         progress.say("Warning: " .. warning:gsub("%c", " "))

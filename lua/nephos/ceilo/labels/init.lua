@@ -47,50 +47,90 @@ end
 ---Of two labels that come to one slice, the later holds.
 ---@param catalogue nephos.Catalogue
 ---@return integer[] rows of the labelled slices, ascending
----@return integer[] places of their names
+---@return table<integer, integer> places of the names, by row: of those slices, and of their twins
 function Names:labelled(catalogue)
-  local place_of, places = {}, {}
+  local own, places = {}, {}
   for _, label in ipairs(self.slice_labels) do
-    local slice = slice_search.matching(catalogue, label)
-    if slice then place_of[slice.row] = self.places[label.name] end
+    local slice, twins = slice_search.matching(catalogue, label)
+    if slice then own[slice.row] = self.places[label.name] end
+    for _, twin in ipairs(twins) do places[twin.row] = self.places[label.name] end
   end
-  local rows = check.sorted_keys(place_of)
-  for i, row in ipairs(rows) do places[i] = place_of[row] end
-  return rows, places
+  for row, place in pairs(own) do places[row] = place end
+  return check.sorted_keys(own), places
+end
+
+---@param column nephos.Tensor
+---@param rows? integer[] all of them
+---@return nephos.Tensor
+local function picked(column, rows)
+  return rows and column:gather(1, rows) or column
 end
 
 ---@param self nephos.Names
 ---@param catalogue nephos.Catalogue
 ---@param archive nephos.Catalogue
----@return nephos.Tensor places
-local function by_examples(self, catalogue, archive)
-  local rows, places = self:labelled(archive)
-  if #rows == 0 then return tensor.zeros({#catalogue.slices.cluster}, {dtype = "int64"}) end
+---@param rows? integer[]
+---@return nephos.Tensor? places nil if no example is in the archive
+local function by_examples(self, catalogue, archive, rows)
+  local known_rows, place_of = self:labelled(archive)
+  if #known_rows == 0 then return nil end
+  local places = {}
+  for i, row in ipairs(known_rows) do places[i] = place_of[row] end
   local embeddings = catalogue:embeddings()
-  local known = (archive == catalogue and embeddings or archive:embeddings()):gather(1, rows)
-  return examples.classify(known, places, embeddings)
+  local known = picked(archive == catalogue and embeddings or archive:embeddings(), known_rows)
+  return examples.classify(known, places, picked(embeddings, rows))
 end
 
 ---A slice's own label comes first. Then an unknown slice has no name, then comes its cluster's, and last the examples'.
+---@param self nephos.Names
+---@param catalogue nephos.Catalogue
+---@param archive nephos.Catalogue
+---@param rows? integer[]
+---@return nephos.Tensor places
+---@return nephos.Tensor is_given by the slice's own label or its cluster's name
+local function decide(self, catalogue, archive, rows)
+  local by_cluster, all_named = {}, true
+  for cluster = 1, catalogue.settings.clusters do
+    by_cluster[cluster] = self.places[self.of_cluster[cluster]] or 0
+    all_named = all_named and by_cluster[cluster] > 0
+  end
+  local places = tensor.tensor(by_cluster, {dtype = "int64"})[picked(catalogue.slices.cluster, rows):to("int64")]
+  local is_given, guessed = places:gt(0), not all_named and by_examples(self, catalogue, archive, rows)
+  if guessed then places = tensor.where(is_given, places, guessed) end
+  places = places:masked_fill(picked(catalogue.slices.strangeness, rows):gt(1), 0)
+  local _, own = self:labelled(catalogue)
+  for i, row in ipairs(rows or check.sorted_keys(own)) do
+    local position = rows and i or row
+    if own[row] then places[position], is_given[position] = own[row], 1 end
+  end
+  return places, is_given
+end
+
 ---@param catalogue nephos.Catalogue
 ---@param archive? nephos.Catalogue in which the examples lie, if `catalogue` is only a few days
 ---@return nephos.Tensor places int64: each slice's in `list`, or 0
 function Names:of_slices(catalogue, archive)
   local scope <close> = native.scope()
-  local slices, by_cluster, all_named = catalogue.slices, {}, true
-  for cluster = 1, catalogue.settings.clusters do
-    by_cluster[cluster] = self.places[self.of_cluster[cluster]] or 0
-    all_named = all_named and by_cluster[cluster] > 0
+  return scope:keep((decide(self, catalogue, archive or catalogue)))
+end
+
+---@class nephos.SliceName
+---@field place integer in the list of names, or 0
+---@field name? string
+---@field is_proposed boolean whether the name comes only from its likeness to labelled slices
+
+---@param catalogue nephos.Catalogue
+---@param rows integer[] at least one, and distinct
+---@param archive? nephos.Catalogue
+---@return nephos.SliceName[]
+function Names:of_rows(catalogue, rows, archive)
+  local _ <close> = native.scope()
+  local places, is_given = decide(self, catalogue, archive or catalogue, rows)
+  local found, given = {}, is_given:to("uint8"):totable()
+  for i, place in ipairs(places:totable()) do
+    found[i] = {place = place, name = self.list[place], is_proposed = place > 0 and given[i] == 0}
   end
-  local places = tensor.tensor(by_cluster, {dtype = "int64"})[slices.cluster:to("int64")]
-  if not all_named and self.slice_labels[1] then
-    places = tensor.where(places:gt(0), places, by_examples(self, catalogue, archive or catalogue))
-  end
-  places = places:masked_fill(slices.strangeness:gt(1), 0)
-  local rows, own = self:labelled(catalogue)
-  for i, row in ipairs(rows) do places[row] = own[i] end
-  scope:keep(places)
-  return places
+  return found
 end
 
 ---@class nephos.Proposal

@@ -1,0 +1,199 @@
+-- The step that searches a catalogue: for slices like one, for an event's way between stations, or for unusual slices.
+local catalogue = require "nephos.ceilo.catalogue"
+local check = require "nephos.check"
+local csv = require "nephos.csv"
+local failure = require "nephos.failure"
+local grid = require "nephos.ceilo.grid"
+local labels = require "nephos.ceilo.labels"
+local motion = require "nephos.ceilo.similar.motion"
+local options = require "nephos.ceilo.options"
+local overwrite = require "nephos.overwrite"
+local search = require "nephos.ceilo.similar.search"
+local slice_search = require "nephos.ceilo.slice_search"
+local tensor = require "nephos.tensor"
+local typed_place = require "nephos.ceilo.typed_place"
+
+local USUAL_COUNT = 15
+
+local COLUMNS = {"rank", "station", "start", "end", "likeness", "strangeness", "cluster", "name", "proposed",
+  "distance_km", "arrival", "delay_hours", "agreement", "on_front"}
+
+local is_our_table = overwrite.marked(csv.line(COLUMNS))
+
+---@alias nephos.Offset {km?: number, east: number, north: number} from the query's station; no km without positions
+
+---@class nephos.Found
+---@field slices nephos.ScoredSlice[]|nephos.Passage[]
+---@field query? nephos.FoundSlice
+---@field time? integer of the event that was followed
+---@field event? nephos.Span
+---@field origin? nephos.Position
+---@field offsets? table<string, nephos.Offset> of the stations within the limit
+---@field is_limited? boolean
+
+---@param archive nephos.Catalogue
+---@param scores nephos.Tensor
+---@param wanted table<string, any> by station
+---@return nephos.Tensor scores
+local function only_at(archive, scores, wanted)
+  local is_left_out = {}
+  for i, station in ipairs(archive.stations) do is_left_out[i] = not wanted[station.name] end
+  return scores:masked_fill(tensor.tensor(is_left_out)[archive.days.station][archive.slices.day], -math.huge)
+end
+
+---@param archive nephos.Catalogue
+---@param found nephos.Found gains the origin and the offsets
+---@param limit? number km
+---@return integer unplaced how many stations the limit leaves out for want of a position
+local function place_stations(archive, found, limit)
+  local unplaced = 0
+  for _, station in ipairs(archive.stations) do
+    found.origin = station.name == found.query.station and station or found.origin
+  end
+  found.offsets = {}
+  for _, station in ipairs(archive.stations) do
+    local km, east, north = motion.offset(found.origin, station)
+    if limit and km ~= km and station == found.origin then
+      failure.raise("%s has no position, so --km has no centre; give it one with --stations when slicing", station.name)
+    end
+    unplaced = unplaced + (limit and km ~= km and 1 or 0)
+    if not limit or km <= limit then
+      found.offsets[station.name] = {km = km == km and km or nil, east = east, north = north}
+    end
+  end
+  return unplaced
+end
+
+---@param archive nephos.Catalogue
+---@param resolved table options
+---@param summary table
+---@return nephos.Found
+local function find_like(archive, resolved, summary)
+  local typed = {station = resolved.station, start = resolved.time, stop = resolved["end"]}
+  local place = typed_place.settle(archive, {typed}, function(span) return slice_search.nearest(archive, span) end)[1]
+  local query = place.slice or slice_search.nearest(archive, place) --[[@as nephos.FoundSlice]]
+  local found = {query = query, is_limited = (resolved.km or resolved.hours) ~= nil}
+  local unplaced, embeddings = place_stations(archive, found, resolved.km), archive:embeddings()
+  summary.warnings = unplaced > 0 and {("%d stations have no position, and are left out"):format(unplaced)} or nil
+  local scores = embeddings:matmul(embeddings[query.row]:unsqueeze(2)):squeeze(2)
+  if resolved.hours then
+    local followed = require("nephos.ceilo.similar.follow")(archive, place, scores, found.offsets, resolved)
+    found.slices, summary.missed = followed.passages, followed.missed[1] and followed.missed
+    found.time, found.event = followed.time, followed.event
+    summary.motion, summary.no_motion = followed.motion, followed.no_motion
+  else
+    found.slices = search.best(archive, resolved.km and only_at(archive, scores, found.offsets) or scores,
+      resolved.count or USUAL_COUNT, query)
+  end
+  return found
+end
+
+---@param archive nephos.Catalogue
+---@param resolved table options
+---@return nephos.Found
+local function find_unusual(archive, resolved)
+  local scores = archive.slices.strangeness
+  if resolved.station then
+    local station = typed_place.station(typed_place.stations_of(archive), resolved.station)
+    scores = only_at(archive, scores, {[station] = true})
+  end
+  return {slices = search.best(archive, scores, resolved.count or USUAL_COUNT)}
+end
+
+---@class nephos.SimilarRow
+---@field rank integer 0 for the query
+---@field station string
+---@field start string
+---@field end string
+---@field likeness? number the cosine between its embedding and the query's
+---@field strangeness number
+---@field cluster integer
+---@field name? string
+---@field proposed? boolean whether the name comes only from its likeness to labelled slices
+---@field distance_km? number
+---@field arrival? string
+---@field delay_hours? number
+---@field agreement? number
+---@field on_front? boolean
+
+---@param value? number
+---@return number?
+local function rounded(value)
+  return value and math.floor(value * 1e4 + 0.5) / 1e4
+end
+
+---@param archive nephos.Catalogue
+---@param found nephos.Found
+---@return nephos.SimilarRow[] rows the query's first, if there is one
+local function rows_of(archive, found)
+  local query, slices, numbers, rows = found.query, {found.query}, {}, {}
+  table.move(found.slices, 1, #found.slices, #slices + 1, slices)
+  for i, slice in ipairs(slices) do numbers[i] = slice.row end
+  local names = labels.open(archive.folder, archive.fingerprint):of_rows(archive, numbers)
+  for i, slice in ipairs(slices --[[@as table]]) do
+    local arrival = slice.arrival or found.time
+    rows[i] = {rank = query and i - 1 or i, station = slice.station, start = grid.iso_time(slice.start),
+      ["end"] = grid.iso_time(slice.stop), likeness = query and rounded(slice.score or 1),
+      strangeness = rounded(archive.slices.strangeness[slice.row]:item()),
+      cluster = archive.slices.cluster[slice.row]:item(), name = names[i].name,
+      proposed = names[i].name and names[i].is_proposed,
+      distance_km = query and rounded(found.offsets[slice.station].km), arrival = arrival and grid.iso_time(arrival),
+      delay_hours = arrival and rounded((arrival - found.time) / 3600),
+      agreement = rounded(slice.agreement), on_front = slice.on_front}
+  end
+  return rows
+end
+
+---@param path string
+---@param rows nephos.SimilarRow[]
+local function write_table(path, rows)
+  csv.write(path, COLUMNS, function(add_row)
+    for _, row in ipairs(rows) do
+      local cells = {}
+      for i, column in ipairs(COLUMNS) do
+        local value = row[column]
+        cells[i] = value == true and 1 or value == false and 0 or value or ""
+      end
+      add_row(cells)
+    end
+  end)
+end
+
+---@param given nephos.CeiloOptions
+---@return table resolved
+local function resolve(given)
+  local resolved = options.resolve("similar", given)
+  if resolved.unusual then
+    check.that(not (resolved.time or resolved["end"] or resolved.hours or resolved.km),
+      "--unusual looks at all times, so it takes none of --time, --end, --hours and --km")
+  else
+    check.that(resolved.station and resolved.time, "say which slice, with --station and --time; or ask for --unusual")
+  end
+  if resolved.output and resolved.output:lower():find("%.png$") then
+    check.that(not resolved.picture, "-o names a picture, and so does --picture; give the table as -o FILE.csv")
+    resolved.output, resolved.picture = nil, resolved.output
+  end
+  check.that(not resolved.picture or resolved.picture:lower():find("%.png$"), "the picture's name must end in .png")
+  if resolved.output then overwrite.check(resolved.output, is_our_table, resolved.force) end
+  if resolved.picture then overwrite.check(resolved.picture, overwrite.is_our_png, resolved.force) end
+  return resolved
+end
+
+---@param folder string
+---@param given nephos.CeiloOptions
+---@return table summary
+return function(folder, given)
+  local resolved = resolve(given)
+  local archive = catalogue.open(folder)
+  local summary = {searched = #archive.slices.day, table = resolved.output, picture = resolved.picture}
+  local found = resolved.unusual and find_unusual(archive, resolved) or find_like(archive, resolved, summary)
+  local rows = rows_of(archive, found)
+  summary.query = found.query and rows[1]
+  summary.slices = found.slices[1] and table.move(rows, found.query and 2 or 1, #rows, 1, {})
+  if resolved.picture then
+    local picture = require("nephos.ceilo.similar.picture")(archive, found, summary)
+    failure.unwrap(require("nephos.image").write(resolved.picture, picture))
+  end
+  if resolved.output then write_table(resolved.output, rows) end
+  return summary
+end
