@@ -9,41 +9,64 @@ static void TYPED(normalise)(const Work *work, const REAL *vectors, int64_t row)
   for (int64_t i = 0; i < work->length; i++) unit[i] = vector[i] * inverse;
 }
 
-// Gives one vector's cross-entropy, and replaces its similarities with the loss's gradient at them.
-static double TYPED(cross_entropy)(const Work *work, REAL *similarities, int64_t row) {
-  const int64_t count = work->count, partner = (row + count / 2) % count;
-  const REAL sharpness = (REAL)(1 / work->temperature), positive = similarities[partner];
-  similarities[row] = -INFINITY;
-  REAL highest = -1, total = 0;
-#pragma omp simd reduction(max : highest)
-  for (int64_t j = 0; j < count; j++) highest = MAX(highest, similarities[j]);
-#pragma omp simd reduction(+ : total)
-  for (int64_t j = 0; j < count; j++) {
-    similarities[j] = EXP((similarities[j] - highest) * sharpness);
-    total += similarities[j];
+// Gives the summed cross-entropy of up to PANEL columns of a block, which are the vectors from `first`, and replaces
+// their similarities with the loss's gradient at them.
+static double TYPED(cross_entropy)(const Work *work, REAL *similarities, int64_t first, int64_t columns) {
+  const int64_t count = work->count, width = work->width;
+  const REAL sharpness = (REAL)(1 / work->temperature), weight = sharpness / (REAL)count;
+  REAL *partners[PANEL], positives[PANEL], highest[PANEL], totals[PANEL] = {0}, scales[PANEL] = {0};
+  for (int64_t c = 0; c < columns; c++) {
+    partners[c] = similarities + (first + c + count / 2) % count * width + c;
+    positives[c] = *partners[c];
+    similarities[(first + c) * width + c] = -INFINITY;
   }
-  const REAL weight = sharpness / (REAL)count, scale = weight / total;
-  for (int64_t j = 0; j < count; j++) similarities[j] *= scale;
-  similarities[partner] -= weight;
-  return log((double)total) + (double)(highest - positive) * sharpness;
+  for (int c = 0; c < PANEL; c++) highest[c] = -1;
+  for (REAL *row = similarities; row < similarities + count * width; row += width) {
+#pragma omp simd
+    for (int c = 0; c < PANEL; c++) highest[c] = MAX(highest[c], row[c]);
+  }
+  for (REAL *row = similarities; row < similarities + count * width; row += width) {
+#pragma omp simd
+    for (int c = 0; c < PANEL; c++)
+      totals[c] += row[c] = BY_PRECISION(weight, decay_float, exp)((row[c] - highest[c]) * sharpness);
+  }
+  for (int64_t c = 0; c < columns; c++) scales[c] = weight / totals[c];
+  for (REAL *row = similarities; row < similarities + count * width; row += width) {
+#pragma omp simd
+    for (int c = 0; c < PANEL; c++) row[c] *= scales[c];
+  }
+  double entropy = 0;
+  for (int64_t c = 0; c < columns; c++) {
+    *partners[c] -= weight;
+    entropy += log((double)totals[c]) + (double)(highest[c] - positives[c]) * sharpness;
+  }
+  return entropy;
 }
 
 static bool TYPED(run_part)(const Work *work, int part, bool pulling, double *total) {
-  const int64_t count = work->count, length = work->length, end = count * (part + 1) / work->parts;
-  const REAL *units = work->units.data;
+  const int64_t count = work->count, length = work->length, width = work->width, end = count * (part + 1) / work->parts;
+  const Matrix units = {work->units.data, length, false};
   REAL *block = (REAL *)work->blocks.data + part * work->blocks.stride[0];
   REAL *pulls = (REAL *)work->pulls.data + part * work->pulls.stride[0];
   memset(pulls, 0, count * length * sizeof(REAL));
   bool succeeded = true;
-  for (int64_t first = count * part / work->parts; first < end; first += BLOCK_ROWS) {
-    const int64_t rows = MIN(BLOCK_ROWS, end - first);
-    const Matrix own = {units + first * length, length, false};
-    succeeded &= TYPED(gemm)(rows, count, length, own, (Matrix){units, length, true}, false, block, count);
-    for (int64_t i = 0; i < rows; i++) *total += TYPED(cross_entropy)(work, block + i * count, first + i);
-    if (!pulling) continue;
-    succeeded &= TYPED(gemm)(rows, length, count, (Matrix){block, count, false}, (Matrix){units, length, false}, true,
-                             pulls + first * length, length);
-    succeeded &= TYPED(gemm)(count, length, rows, (Matrix){block, count, true}, own, true, pulls, length);
+  for (int64_t first = count * part / work->parts; first < end; first += width) {
+    const int64_t columns = MIN(width, end - first);
+    const REAL *own = (const REAL *)units.data + first * length;
+    if (width == PANEL)
+      compare_panel(work, first, columns, (float *)block);
+    else
+      succeeded &= TYPED(gemm)(count, columns, length, units, (Matrix){own, length, true}, false, block, width);
+    for (int64_t c = 0; c < columns; c += PANEL)
+      *total += TYPED(cross_entropy)(work, block + c, first + c, MIN(PANEL, columns - c));
+    if (pulling && width == PANEL) {
+      pull_panel(work, first, columns, (float *)block, (float *)pulls);
+    } else if (pulling) {
+      succeeded &= TYPED(gemm)(columns, length, count, (Matrix){block, width, true}, units, true,
+                               pulls + first * length, length);
+      succeeded &= TYPED(gemm)(count, length, columns, (Matrix){block, width, false}, (Matrix){own, length, false},
+                               true, pulls, length);
+    }
   }
   return succeeded;
 }
