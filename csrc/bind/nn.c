@@ -123,6 +123,15 @@ static int pool_gradient(lua_State *L) {
   return finish(L, pooling_backward(&pooling, size, gradient, winners, push_tensor(L)), 1);
 }
 
+static int bands(lua_State *L) {
+  const Bands settings = {.filters = check_tensor(L, 1),
+                          .images = check_tensor(L, 2),
+                          .rows = check_integer(L, 3, "a band's rows"),
+                          .peaks = lua_toboolean(L, 4),
+                          .gradient = optional_tensor(L, 5)};
+  return finish(L, bands_filter(&settings, push_tensor(L)), 1);
+}
+
 static int contrastive(lua_State *L) {
   const Tensor *a = check_tensor(L, 1), *b = check_tensor(L, 2);
   const double temperature = check_number(L, 3, "temperature");
@@ -147,6 +156,7 @@ void open_nn(lua_State *L) {
                                        {"windows", windows},
                                        {"pool", pool},
                                        {"pool_gradient", pool_gradient},
+                                       {"bands", bands},
                                        {"contrastive", contrastive},
                                        {"adam", adam},
                                        {NULL, NULL}};

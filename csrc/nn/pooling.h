@@ -1,6 +1,7 @@
 // Max, mean and sum pooling of batch x height x width x channels images. Padding counts as 0, but never wins a maximum.
 #pragma once
 
+#include "nn/bands.h"
 #include "nn/norm.h"
 
 typedef struct {
@@ -37,6 +38,7 @@ INLINE int32_t place_in_window(const Pooling *pooling, int64_t y, int64_t x, int
 typedef struct PoolingKernels {
   void (*forward)(const Pooling *pooling, const Tensor *input, Tensor *out, Tensor *winners);
   void (*backward)(const Pooling *pooling, const Tensor *gradient, const Tensor *winners, Tensor *out);
+  void (*bands)(const Bands *bands, Tensor *out); // on the host only
 } PoolingKernels;
 
 Status pooling_forward(const Pooling *pooling, const Tensor *input, Tensor *out, Tensor *winners);

@@ -1,4 +1,4 @@
-#include "core/cpu.h"
+#include "nn/bands_cpu.h"
 #include "nn/pooling.h"
 
 enum { BLOCK_CHANNELS = 256 };
@@ -10,7 +10,18 @@ INLINE int64_t pixel_offset(const Tensor *images, int64_t image, int64_t y, int6
 #define TYPED_BODY "nn/pooling_cpu.inc"
 #include "core/each_float.h"
 
-static void forward(const Pooling *pooling, const Tensor *input, Tensor *out, Tensor *winners) {
+// Where a window stays in its column, a whole row counts as one pixel's channels, which makes the inner loops long.
+static Tensor widest_pixels(const Pooling *pooling, const Tensor *images) {
+  Tensor view = *images;
+  if (pooling->size[1] > 1 || pooling->stride[1] > 1 || pooling->scale) return view;
+  view.size[3] *= view.size[2];
+  view.size[2] = 1;
+  return view;
+}
+
+static void forward(const Pooling *pooling, const Tensor *images, Tensor *pooled, Tensor *winners) {
+  Tensor views[] = {widest_pixels(pooling, images), widest_pixels(pooling, pooled)}, *input = &views[0],
+         *out = &views[1];
 #pragma omp parallel for collapse(2) if (tensor_count(input) > PARALLEL_GRAIN)
   for (int64_t image = 0; image < out->size[0]; image++)
     for (int64_t y = 0; y < out->size[1]; y++)
@@ -18,7 +29,9 @@ static void forward(const Pooling *pooling, const Tensor *input, Tensor *out, Te
         FOR_FLOAT_TYPE(out->dtype, forward_row)(pooling, input, out, winners, image, y, channel);
 }
 
-static void backward(const Pooling *pooling, const Tensor *gradient, const Tensor *winners, Tensor *out) {
+static void backward(const Pooling *pooling, const Tensor *pooled, const Tensor *winners, Tensor *images) {
+  Tensor views[] = {widest_pixels(pooling, pooled), widest_pixels(pooling, images)}, *gradient = &views[0],
+         *out = &views[1];
 #pragma omp parallel for collapse(2) if (tensor_count(out) > PARALLEL_GRAIN)
   for (int64_t image = 0; image < out->size[0]; image++)
     for (int64_t y = 0; y < out->size[1]; y++)
@@ -26,4 +39,4 @@ static void backward(const Pooling *pooling, const Tensor *gradient, const Tenso
         FOR_FLOAT_TYPE(out->dtype, backward_row)(pooling, gradient, winners, out, image, y, channel);
 }
 
-const PoolingKernels FOR_ISA(pooling_kernels) = {.forward = forward, .backward = backward};
+const PoolingKernels FOR_ISA(pooling_kernels) = {.forward = forward, .backward = backward, .bands = bands_run};

@@ -89,4 +89,4 @@ static void backward(const Pooling *pooling, const Tensor *gradient, const Tenso
   FOR_FLOAT_PACKS(out->dtype, packed, backward_as)(pooling, gradient, winners, out);
 }
 
-extern const PoolingKernels pooling_kernels_cuda = {forward, backward};
+extern const PoolingKernels pooling_kernels_cuda = {forward, backward, nullptr};

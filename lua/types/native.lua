@@ -122,6 +122,7 @@
 ---@field inverted fun(pass: string, settings: table): nephos.Tensor, nephos.Tensor, nephos.Tensor
 ---@field bfloat16_is_fast fun(device?: string): boolean
 ---@field norm fun(pass: string, x: nephos.Tensor, settings: table): nephos.Tensor, nephos.Tensor?
+---@field bands fun(filters: nephos.Tensor, x: nephos.Tensor, rows: integer, peaks: boolean, ...: any): nephos.Tensor
 ---@field pool fun(kind: string, settings: table, x: nephos.Tensor, norm?: table): nephos.Tensor, nephos.Tensor?
 ---@field pool_gradient fun(kind: string, settings: table, shape: integer[], ...: nephos.Tensor?): nephos.Tensor
 ---@field contrastive fun(a: nephos.Tensor, b: nephos.Tensor, ...: any): nephos.Tensor, nephos.Tensor?

@@ -21,6 +21,7 @@ local nn = {
   batch_norm = batch_norm.batch_norm,
   max_pool = pooling.max_pool,
   mean_pool = pooling.mean_pool,
+  filter_bands = require "nephos.nn.bands",
   upsample = pooling.upsample,
 }
 
