@@ -1,3 +1,4 @@
+local IMAGENET = require "nephos.models.backbone_weights"
 local MobileNetV2 = require "nephos.models.mobilenet"
 local ResNet = require "nephos.models.resnet"
 local VGG19 = require "nephos.models.vgg"
@@ -11,12 +12,10 @@ local tensor = require "nephos.tensor"
 local timm = require "nephos.models.timm"
 
 local KINDS = {
-  mobilenetv2 = {make = MobileNetV2, names = timm.mobilenet_names, imagenet = "timm/mobilenetv2_100.ra_in1k"},
-  resnet18 = {make = function() return ResNet{2, 2, 2, 2} end, names = timm.resnet_names,
-    imagenet = "timm/resnet18.a1_in1k"},
-  resnet50 = {make = function() return ResNet({3, 4, 6, 3}, {bottleneck = true}) end, names = timm.resnet_names,
-    imagenet = "timm/resnet50.a1_in1k"},
-  vgg19 = {make = VGG19, names = timm.vgg_names, imagenet = "timm/vgg19.tv_in1k"},
+  mobilenetv2 = {make = MobileNetV2, names = timm.mobilenet_names},
+  resnet18 = {make = function() return ResNet{2, 2, 2, 2} end, names = timm.resnet_names},
+  resnet50 = {make = function() return ResNet({3, 4, 6, 3}, {bottleneck = true}) end, names = timm.resnet_names},
+  vgg19 = {make = VGG19, names = timm.vgg_names},
 }
 
 local DIGESTS = {
@@ -47,8 +46,8 @@ function Backbone:forward(images)
 end
 
 ---@return string path
-local function find_weights(kind, weights, quiet)
-  local repository = weights == "imagenet" and kind.imagenet or weights
+local function find_weights(name, weights, quiet)
+  local repository = weights == "imagenet" and IMAGENET[name] or weights
   local is_file = weights ~= "imagenet" and (files.kind(weights) or weights:lower():find("%.safetensors$"))
   if is_file or not hub.is_repository(repository) then
     return files.kind(weights) == "directory" and weights .. "/model.safetensors" or weights
@@ -69,7 +68,7 @@ return function(name, options)
   local settings = check.options(options, {weights = false, quiet = false})
   if settings.weights then check.text(settings.weights, "weights") end
   return failure.catch(function()
-    local path = settings.weights and find_weights(kind, settings.weights, settings.quiet)
+    local path = settings.weights and find_weights(name, settings.weights, settings.quiet)
     local _ <close> = native.scope()
     local network = kind.make()
     if path then timm.load(kind.names(network), path, name) end
