@@ -14,17 +14,17 @@ local function minutes(count, changes)
 end
 
 describe("a run", function()
-  it("writes its five files, with a row for each slice and a picture of each cluster", function()
+  it("writes its files, with a row for each slice and a picture of each cluster", function()
     local folder, summary = fixtures.run()
-    assert.same({"assignments.csv", "log.csv", "model.h5", "report.html", "results.h5", "slices.h5", "slices.h5.days"},
-      files.list(folder))
+    assert.same({"assignments.csv", "log.csv", "model.h5", "receipts.h5", "report.html", "report.tables", "results.h5",
+      "slices.h5", "slices.h5.days", "timeline.csv", "timeline.nc"}, files.list(folder))
     assert.same({12, 2, 0, 0}, {summary.days, summary.stations, summary.skipped_files, summary.short_days})
     local lines = io.lines(folder .. "/assignments.csv")
-    assert.equal("station,start,end,cluster,probability", lines())
+    assert.equal("station,start,end,cluster,probability,name,coverage,provisional,strangeness", lines())
     local rows, page = 0, read(folder .. "/report.html")
     for line in lines do
       local start, stop, cluster, probability =
-        line:match("^0%-0%-0%-SYN000%d%-A,(20[%d-]+T[%d:]+Z),([%dT:-]+Z),([1-4]),([%d.]+)$")
+        line:match("^0%-0%-0%-SYN000%d%-A,(20[%d-]+T[%d:]+Z),([%dT:-]+Z),([1-4]),([%d.]+),%a*,1.000,false,[%d.]+$")
       assert.is_true(start < stop and tonumber(probability) >= 0.25 and tonumber(probability) <= 1)
       assert.matches('id="cluster%-' .. cluster .. '">.-src="data:image/png;base64,', page)
       rows = rows + 1
@@ -89,35 +89,26 @@ describe("a run", function()
     local folder = fixtures.copy((fixtures.run()))
     local one_day = fixtures.days() .. "/" .. files.list(fixtures.days())[1]
     local edited = support.write(folder .. "/assignments.csv", read(folder .. "/assignments.csv") .. "my,own,row,1,1\n")
-    local before = read(folder .. "/model.h5") .. read(folder .. "/slices.h5") .. read(edited)
+    local before = read(folder .. "/model.h5") .. read(edited)
     fails("clusters was 4, not 5", ceilo.run(fixtures.days(), options(folder, {clusters = 5})))
     fails("limits was", ceilo.run(fixtures.days(), options(folder, {limits = {1e-7, 1e-5}})))
-    fails("other days", ceilo.run(one_day, options(folder)))
-    fails("add --force", ceilo.assign(folder, one_day, {output = edited}))
+    fails("the model's own table", ceilo.assign(folder, one_day, {output = edited}))
     fails("must match how the model's own days",
       ceilo.assign(folder, one_day, {output = folder .. "/x.csv", limits = {1e-7, 1e-5}}))
     assert(ceilo.run(fixtures.days(), options(folder)))
-    assert.is_true(before == read(folder .. "/model.h5") .. read(folder .. "/slices.h5") .. read(edited))
+    assert.is_true(before == read(folder .. "/model.h5") .. read(edited))
     assert.equal(1, ceilo.run(one_day, options(folder, {force = true, clusters = 2})).days)
-    assert.equal(1, #files.list(folder .. "/slices.h5.days"))
+    assert.equal(2, #files.list(folder .. "/slices.h5.days")) -- a shard, and the snapshot of the days trained on
+    assert.matches("my,own,row", read(folder .. "/assignments.edited-1.csv"))
   end)
 
   it("never replaces a file that Nephos did not write, even when forced", function()
-    for _, name in ipairs{"slices.h5", "model.h5", "log.csv", "assignments.csv", "report.html"} do
+    for _, name in ipairs{"slices.h5", "model.h5", "log.csv", "assignments.csv", "report.html", "results.h5",
+      "receipts.h5", "timeline.csv", "timeline.nc"} do
       local path = support.write(support.folder() .. "/" .. name, "mine")
       fails("not as Nephos wrote it", ceilo.run(fixtures.days(), options((files.split(path)), {force = true})))
       assert.equal("mine", read(path))
     end
-  end)
-
-  it("notices a lost or damaged shard", function()
-    local folder = fixtures.copy((fixtures.run()))
-    local shard = folder .. "/slices.h5.days/" .. files.list(folder .. "/slices.h5.days")[1]
-    local bytes = read(shard)
-    support.write(shard, bytes:sub(1, #bytes // 2) .. ("?"):rep(100) .. bytes:sub(#bytes // 2 + 101))
-    fails("fails its checksum", ceilo.report(folder, {quiet = true}))
-    os.remove(shard)
-    fails("slice again", ceilo.report(folder, {quiet = true}))
   end)
 
   it("keeps a station's name as text in the table, the page and the quicklook", function()
@@ -131,25 +122,6 @@ describe("a run", function()
     assert.equal(out .. "/pictures",
       (files.split(assert(ceilo.quicklook(days, {output = out .. "/pictures"})).pictures[1])))
     assert.is_false(support.exists("x"))
-  end)
-end)
-
-describe("a store", function()
-  it("hands back each shard's own days and slices", function()
-    local store, path = require "nephos.ceilo.store", support.folder() .. "/s.h5"
-    local writer, written, found = store.writer(path), {}, {}
-    store.open(fixtures.run() .. "/slices.h5"):each_block({"picture", "screened", "descriptors"}, function(days)
-      for shard, count in ipairs{3, #days.windows, 5} do
-        local own = setmetatable({windows = days.windows:slice(1, 1, count)}, {__index = days})
-        writer:add(own)
-        written[shard] = {12 * shard - 11, own.windows:totable()}
-      end
-    end)
-    writer:finish{}
-    store.open(path):each_block({}, function(days, first_day)
-      found[#found + 1] = {first_day, days.windows:totable()}
-    end)
-    assert.same(written, found)
   end)
 end)
 

@@ -161,11 +161,13 @@ describe("a table of stations", function()
     local folder = products.folder{a = log(1, 40), ["s.csv"] = "name,files,latitude\nx,a,10"}
     local given = {output = support.folder() .. "/s.h5", stations = folder .. "/s.csv", quiet = true}
     assert.equal(0, assert(nephos.ceilo.slice(folder, given)).skipped_files)
-    local days = nephos.hdf5.read(given.output).days
-    assert.same({"x", "CL31 messages", "CL31", "202", 10, 1}, {days.station[1], days.product[1], days.instrument[1],
-      days.firmware[1], days.latitude:item(), days.calibration:item()})
+    local store = require "nephos.ceilo.store"
+    local day = store.open(given.output).days[1]
+    assert.same({"x", "CL31 messages", "CL31", "202", 10, 1}, {day.station, day.product, day.instrument, day.firmware,
+      day.latitude, day.calibration})
     support.write(given.stations, "name,files,latitude\nx,a,20")
-    fails("other days or stations", nephos.ceilo.slice(folder, given))
+    assert.equal(1, assert(nephos.ceilo.slice(folder, given)).sliced_days)
+    assert.equal(20, store.open(given.output).days[1].latitude)
     local summary = assert(nephos.ceilo.assign(fixtures.run(), folder,
       {output = support.folder() .. "/a.csv", stations = given.stations, quiet = true}))
     assert.matches("\nx,2024%-07%-01T00:00:00Z,", support.read(summary.assignments))

@@ -118,8 +118,8 @@ describe("training on a GPU #programs", function()
       local paper, data = require("nephos.ceilo.experiment").load("paper", nil, device),
         require("nephos.ceilo.store").open(fixtures.run() .. "/slices.h5")
       paper.settings.region, paper.settings.colours = {0, 20, 40, 60}, data.settings.colours
-      data:load({2}, {"picture"})
-      return paper:views(require("nephos.ceilo.block").slices(data, {2}), nephos.random.stream(1))
+      local days = data:load({2}, {"picture"})
+      return paper:views(require("nephos.ceilo.block").slices(days), nephos.random.stream(1))
     end
     local expected = views("cpu")
     for name, found in pairs(views("cuda")) do

@@ -1,4 +1,5 @@
 -- A set of instrument files, seen as days. Only the files of the day in hand are held in memory.
+local block = require "nephos.ceilo.block"
 local day = require "nephos.ceilo.day"
 local failure = require "nephos.failure"
 local grid = require "nephos.ceilo.grid"
@@ -7,6 +8,7 @@ local native = require "nephos.native"
 local progress = require "nephos.progress"
 local readers = require "nephos.ceilo.readers"
 local schedule = require "nephos.ceilo.schedule"
+local sources = require "nephos.ceilo.sources"
 
 local archive = {}
 
@@ -15,7 +17,10 @@ local archive = {}
 ---@field entries nephos.ArchiveEntry[] in order of time
 ---@field planned nephos.DayPlan[]
 ---@field package inputs nephos.InputFiles
+---@field package files integer among the inputs
 ---@field package dropped table<string, integer>
+---@field package used_lines table<integer, boolean> of the table of stations
+---@field package verdicts nephos.Verdicts
 ---@field package refused table<string, boolean>
 ---@field package quiet boolean?
 local Archive = {}
@@ -28,26 +33,34 @@ function Archive:skip(message)
   if not self.quiet then progress.say("Skipped " .. message) end
 end
 
----Reads the files' times, to learn which days there are. The result does not depend on the order of the files.
+---@param self nephos.Archive
+---@param source nephos.Source
+---@param note nephos.SourceNote
+local function take_in(self, source, note)
+  table.move(source.entries, 1, #source.entries, #self.entries + 1, self.entries)
+  for _, line in ipairs(note.lines) do self.used_lines[line] = true end
+  if source.absent then return end
+  self.files = self.files + 1
+  if note.problem then self:skip(source.path .. ":" .. note.problem) end
+  for _, count in ipairs(note.dropped) do
+    self.dropped[count[1]] = (self.dropped[count[1]] or 0) + math.tointeger(count[2])
+  end
+end
+
+---Learns which days there are. The result does not depend on the order of the files.
 ---@param inputs nephos.InputFiles
----@param quiet? boolean
----@param examine? fun(path: string, parts: nephos.CeiloFile[]?, message: string?) is shown each file, read in full
+---@param list nephos.Source[]
+---@param quiet boolean?
+---@param verdicts nephos.Verdicts
 ---@return nephos.Archive
-function archive.scan(inputs, quiet, examine)
-  local self = setmetatable({inputs = inputs, skipped = {}, refused = {}, entries = {}, dropped = {},
-    quiet = quiet or examine ~= nil}, Archive)
+function archive.of_sources(inputs, list, quiet, verdicts)
+  local self = setmetatable({inputs = inputs, skipped = {}, refused = {}, entries = {}, dropped = {}, used_lines = {},
+    files = #inputs.problems, verdicts = verdicts, quiet = quiet}, Archive)
   for _, message in ipairs(inputs.problems) do self:skip(message) end
-  local bar <close> = progress.start("Scanning", #inputs.found, {quiet = quiet})
-  for _, found in ipairs(inputs.found) do
-    local _ <close> = native.scope()
-    local parts, message = readers.read_parts(found.path, {stations = inputs.stations, profiles = examine ~= nil})
-    if examine then examine(found.path, parts, message) end
-    if message then self:skip(message) end
-    for number, part in ipairs(parts or {}) do table.insert(self.entries, schedule.entry(found.path, number, part)) end
-    for reason, count in pairs(parts and parts[1].dropped or {}) do
-      self.dropped[reason] = (self.dropped[reason] or 0) + count
-    end
-    bar:advance()
+  local notes = {}
+  for _, source in ipairs(list) do
+    notes[source.note] = notes[source.note] or sources.read_note(source.note)
+    take_in(self, source, notes[source.note])
   end
   table.sort(self.entries, function(a, b)
     if a.first ~= b.first or a.last ~= b.last then
@@ -55,9 +68,24 @@ function archive.scan(inputs, quiet, examine)
     end
     return a.path < b.path
   end)
-  identity.settle(self.entries)
+  identity.settle(self.entries, verdicts)
   self.planned = schedule.days(self.entries)
   return self
+end
+
+---Reads every file's times, in this process.
+---@param inputs nephos.InputFiles
+---@param quiet? boolean
+---@param examine? fun(path: string, parts: nephos.CeiloFile[]?, message: string?) is shown each file, read in full
+---@return nephos.Archive
+function archive.scan(inputs, quiet, examine)
+  local list = {}
+  local bar <close> = progress.start("Scanning", #inputs.found, {quiet = quiet})
+  for i, found in ipairs(inputs.found) do
+    list[i] = sources.complete({path = found.path}, sources.examine(found.path, inputs.stations, examine))
+    bar:advance()
+  end
+  return archive.of_sources(inputs, list, quiet or examine ~= nil, {})
 end
 
 ---@param parts nephos.CeiloFile[]
@@ -68,40 +96,41 @@ local function each_tensor(parts, action)
   end
 end
 
----@param self nephos.Archive
----@param product nephos.DayProduct
----@param held table<string, nephos.CeiloFile[]> the files that are in memory, which gains those that are read
----@return nephos.CeiloFile[]
-local function files_of(self, product, held)
-  local sources = {}
-  for _, entry in ipairs(product.entries) do
-    if not held[entry.path] then
-      local parts, message = readers.read_parts(entry.path,
-        {stations = self.inputs.stations, profiles = true, again = true})
-      if message then self:skip(message) end
-      held[entry.path] = parts or {}
-      each_tensor(held[entry.path], native.unscope)
-    end
-    sources[#sources + 1] = held[entry.path][entry.part]
-  end
-  return sources
-end
+---@class nephos.DayReading
+---@field failed boolean whether one of the day's files could not be read
+---@field first_choice boolean whether the day is of its best product
 
----Calls `visit` with each day that has a measurement. A product that gives none yields to the next.
+---Grids days in turn. A product that gives no measurement yields to the next.
+---@param plans nephos.DayPlan[]
+---@param stations nephos.Stations?
 ---@param settings nephos.SliceSettings
----@param label string for the progress bar
----@param visit fun(day: nephos.Day) must copy what it keeps: the day is released afterwards
-function Archive:each_day(settings, label, visit)
-  local bar <close> = progress.start(label, #self.planned, {quiet = self.quiet})
-  local last_use, held = {}, {}
-  for number, plan in ipairs(self.planned) do
+---@param visit fun(plan: nephos.DayPlan, day: nephos.Day?, reading: nephos.DayReading) the day is released afterwards
+---@return string[] messages about the files that could not be read
+function archive.read_days(plans, stations, settings, visit)
+  local last_use, held, messages = {}, {}, {}
+  local function files_of(product, reading)
+    local found = {}
+    for _, entry in ipairs(product.entries) do
+      if not held[entry.path] then
+        local parts, message = readers.read_parts(entry.path, {stations = stations, profiles = true, again = true})
+        held[entry.path], messages[#messages + 1] = parts or {}, message
+        each_tensor(held[entry.path], native.unscope)
+      end
+      found[#found + 1] = held[entry.path][entry.part]
+      reading.failed = reading.failed or not held[entry.path][entry.part]
+    end
+    return found
+  end
+
+  for number, plan in ipairs(plans) do
     for _, entry in ipairs(plan.products[1].entries) do last_use[entry.path] = number end
   end
-  for number, plan in ipairs(self.planned) do
+  for number, plan in ipairs(plans) do
     local _ <close> = native.scope()
-    local gridded
-    for _, product in ipairs(plan.products) do
-      gridded = gridded or day.from_files(files_of(self, product, held), plan, settings)
+    local reading, gridded = {failed = false}, nil
+    for choice, product in ipairs(plan.products) do
+      gridded, reading.first_choice = day.from_files(files_of(product, reading), plan, settings), choice == 1
+      if gridded then break end
     end
     for path, parts in pairs(held) do
       if (last_use[path] or 0) <= number then
@@ -109,9 +138,22 @@ function Archive:each_day(settings, label, visit)
         held[path] = nil
       end
     end
+    visit(plan, gridded, reading)
+  end
+  return messages
+end
+
+---Calls `visit` with each day that has a measurement.
+---@param settings nephos.SliceSettings
+---@param label string for the progress bar
+---@param visit fun(day: nephos.Day) must copy what it keeps: the day is released afterwards
+function Archive:each_day(settings, label, visit)
+  local bar <close> = progress.start(label, #self.planned, {quiet = self.quiet})
+  local messages = archive.read_days(self.planned, self.inputs.stations, settings, function(_, gridded)
     if gridded then visit(gridded) end
     bar:advance()
-  end
+  end)
+  for _, message in ipairs(messages) do self:skip(message) end
 end
 
 ---@class nephos.ArchiveSummary
@@ -148,15 +190,16 @@ end
 ---@return T summary
 function Archive:summarise(summary)
   local stations, duplicates = self.inputs.stations, identity.likely_duplicates(self.entries)
-  local warnings, warned, total, overlapping = stations and stations:warnings() or {}, {}, 0, 0
-  for _, warning in ipairs(identity.unparted_rivals(self.entries)) do warnings[#warnings + 1] = warning end
+  local warnings, warned, total, overlapping = stations and stations:warnings(self.used_lines) or {}, {}, 0, 0
+  local rivals = identity.unparted_rivals(self.entries, self.verdicts)
+  table.move(rivals, 1, #rivals, #warnings + 1, warnings)
   for _, count in pairs(self.dropped) do total = total + count end
   for _, plan in ipairs(self.planned) do
     local warning = not warned[plan.station] and warning_about(plan)
     if warning then warnings[#warnings + 1], warned[plan.station] = warning, true end
     overlapping = overlapping + (#plan.products > 1 and 1 or 0)
   end
-  for name, value in pairs{files = #self.inputs.found + #self.inputs.problems, skipped_files = #self.skipped,
+  for name, value in pairs{files = self.files, skipped_files = #self.skipped,
     skipped = self.skipped[1] and self.skipped, dropped_profiles = total, dropped = total > 0 and self.dropped or nil,
     overlapping_days = overlapping, likely_duplicates = duplicates[1] and duplicates,
     warnings = warnings[1] and warnings} do
@@ -166,10 +209,14 @@ function Archive:summarise(summary)
 end
 
 ---Raises the failure that says why the files gave nothing.
-function Archive:refuse()
-  local count = #self.inputs.found + #self.inputs.problems
-  if count == 0 then failure.raise("there are no files in %s", table.concat(self.inputs.paths, ", ")) end
-  if #self.skipped < count then failure.raise("the files hold no measurement between the ground and 10 km") end
+---@param short_days? integer
+function Archive:refuse(short_days)
+  if (short_days or 0) > 0 then
+    failure.raise("no day has %d minutes of data, so there are no slices (days with less: %d); give more files",
+      block.FEWEST_MINUTES, short_days)
+  end
+  if self.files == 0 then failure.raise("there are no files in %s", table.concat(self.inputs.paths, ", ")) end
+  if #self.skipped < self.files then failure.raise("the files hold no measurement between the ground and 10 km") end
   failure.raise("no usable input (%s%s)", self.skipped[1],
     #self.skipped > 1 and (", and %d more; see `nephos ceilo inspect`"):format(#self.skipped - 1) or "")
 end

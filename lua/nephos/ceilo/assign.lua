@@ -1,14 +1,56 @@
 -- The step from a model and any days to assignments.
-local archive = require "nephos.ceilo.archive"
-local assignments = require "nephos.ceilo.assignments"
-local block = require "nephos.ceilo.block"
+local assigning = require "nephos.ceilo.assigning"
+local catalogue = require "nephos.ceilo.catalogue"
 local check = require "nephos.check"
+local collection = require "nephos.ceilo.collection"
+local failure = require "nephos.failure"
+local features = require "nephos.ceilo.features"
 local input_files = require "nephos.ceilo.input_files"
 local options = require "nephos.ceilo.options"
-local overwrite = require "nephos.overwrite"
+local ranks = require "nephos.ranks"
+local real_path = require "nephos.ceilo.real_path"
+local receipts = require "nephos.ceilo.receipts"
+local result_file = require "nephos.ceilo.result_file"
+local results = require "nephos.ceilo.results"
 local run_folder = require "nephos.ceilo.run_folder"
+local slicing = require "nephos.ceilo.slicing"
+local snapshots = require "nephos.ceilo.snapshots"
 local store = require "nephos.ceilo.store"
+local tables = require "nephos.ceilo.tables"
 local trained = require "nephos.ceilo.trained"
+
+---@param output string
+---@return nephos.TablePaths
+local function table_paths(output)
+  return {assignments = output, timeline = output:gsub("%.[Cc][Ss][Vv]$", "") .. ".timeline",
+    receipt = real_path(output)}
+end
+
+---@param request nephos.CollectionRequest
+---@param resolved table the options
+---@return string home of the days and their results
+---@return string? warning
+local function prepare(request, resolved)
+  local own = run_folder.paths(request.folder)
+  for _, name in ipairs{own.assignments, own.timeline .. ".csv"} do
+    if real_path(name) == real_path(resolved.output) then
+      failure.raise("%s is the model's own table, which `nephos ceilo run` renews; choose another output", name)
+    end
+  end
+  tables.check(table_paths(resolved.output), true)
+  features.check_path(resolved.features, resolved.force, own.model)
+  return collection.choose(request)
+end
+
+---@param folder string the model's
+---@param home string
+---@param resolved table the options
+---@return nephos.TablesSummary
+local function write_tables(folder, home, resolved)
+  local shown = catalogue.of(folder, {result_file.read(run_folder.paths(home).results)})
+  return tables.write(shown, table_paths(resolved.output), receipts.open(home),
+    {force = resolved.force, archive = failure.catch(catalogue.open, folder)})
+end
 
 ---@param folder string
 ---@param inputs nephos.Inputs instrument files and folders, or one file of stored slices
@@ -17,25 +59,30 @@ local trained = require "nephos.ceilo.trained"
 return function(folder, inputs, given)
   local resolved, paths = options.resolve("assign", given), options.inputs(inputs)
   check.that(resolved.features ~= resolved.output, "the features and the assignments need different files")
-  overwrite.check(resolved.output, run_folder.is_assignments, resolved.force)
-  assignments.check_features_path(resolved.features, resolved.force)
   local model = trained.load(check.type(folder, "string", "the model's folder"), resolved)
   if given.limits then model:check_preprocessing("--limits", resolved) end
+  input_files.check(paths, resolved.stations)
+  local data = #paths == 1 and store.is_index(paths[1]) and model:open_store(paths[1]) or nil
+  check.that(not (data and resolved.stations), "stored slices keep their own stations; give the instrument's files")
 
-  local summary
-  local written = assignments.write(model, {csv = resolved.output, features = resolved.features}, function(add)
-    if #paths == 1 and store.is_index(paths[1]) then
-      check.that(not resolved.stations, "stored slices keep their own stations; give the instrument's files")
-      local data = model:open_store(paths[1])
-      summary = data.summary
-      model:assign_store(data, {}, resolved.quiet, add)
-    else
-      local source = archive.scan(input_files.find(paths, resolved.stations, folder), resolved.quiet)
-      summary = block.from_archive(source, model.settings, function(days) add(model:assign(days)) end)
-    end
-  end)
-  summary.clusters, summary.clusters_used = model.settings.clusters, written.clusters_used
-  summary.assignments, summary.features = resolved.output, resolved.features or nil
-  summary.device = resolved.device
-  return summary
+  local home, warning = ranks.on_first(prepare, {folder = folder, model = model.fingerprint, output = resolved.output,
+    inputs = paths, stored = data and (snapshots.find(data, model.settings.slices) and "own" or "other"),
+    apart = resolved.apart, force = resolved.force}, resolved)
+  local _ <close> = ranks.lock_folder(home)
+  local _ <close> = ranks.is_first() and setmetatable({}, {__close = function() collection.drop_if_empty(home) end})
+  ranks.on_first(collection.begin, home, paths)
+
+  local summary, kept, timeline = {}, run_folder.paths(home), table_paths(resolved.output).timeline
+  if not data then
+    local settings = {limits = model.settings.limits, colours = model.settings.colours, screen = model.settings.screen}
+    summary = slicing{inputs = paths, path = kept.slices, settings = settings, stations = resolved.stations,
+      outputs = {folder, resolved.output, timeline .. ".csv", timeline .. ".nc",
+        collection.apart_folder(resolved.output), resolved.features or nil},
+      force = resolved.force, quiet = resolved.quiet}
+  end
+  results.add_to(summary, data and data.summary or {})
+  summary.assigned_days = assigning(model, data or store.open(kept.slices), kept.results, resolved)
+  results.add_to(summary, ranks.on_first(write_tables, folder, home, resolved))
+  return results.add_to(summary, {warnings = {warning}, features = resolved.features or nil, device = resolved.device,
+    kept_in = home ~= folder and home or nil})
 end

@@ -1,64 +1,63 @@
--- Writes assignments as CSV, and learned features as HDF5. Raises outside failures.
+-- A catalogue's slices as CSV. Raises outside failures.
 local csv = require "nephos.csv"
+local files = require "nephos.files"
 local grid = require "nephos.ceilo.grid"
-local hdf5 = require "nephos.hdf5"
 local native = require "nephos.native"
 local overwrite = require "nephos.overwrite"
-local run_folder = require "nephos.ceilo.run_folder"
-local stored_format = require "nephos.stored_format"
 local tensor = require "nephos.tensor"
 
 local assignments = {}
 
-local FEATURES = stored_format.define("nephos features", 1)
-local HEADER = {attributes_only = true}
+local COLUMNS = {"station", "start", "end", "cluster", "probability", "name", "coverage", "provisional", "strangeness"}
+local ROWS_AT_ONCE = 32768
 
----@param path string|false
----@param force boolean
----@param model_path? string features of this very model may be made again
-function assignments.check_features_path(path, force, model_path)
-  if not path then return end
-  local old, model = hdf5.read(path, HEADER), model_path and hdf5.read(model_path, HEADER)
-  local own = old and model and old.model == model.digest
-  overwrite.check(path, function() return FEATURES:may_replace(path) end, force or own)
+assignments.is_ours = overwrite.marked(table.concat(COLUMNS, ",", 1, 5))
+
+---@param text string
+---@return string cell
+local function cell(text)
+  return csv.line{text}:sub(1, -2)
 end
 
----@param model nephos.Trained
----@param paths {csv?: string|false, features?: string|false}
----@param produce fun(add: fun(assigned: nephos.Assigned))
----@return {slices: integer, clusters_used: integer}
-function assignments.write(model, paths, produce)
-  local summary, used = {slices = 0, clusters_used = 0}, {}
-  local columns, features = {station = {}, start = {}, ["end"] = {}, cluster = {}, probability = {}}, {}
+---@return fun(midnight: integer, minute: integer): string time
+local function time_writer()
+  local clock, dates = {}, {}
+  for minute = 0, grid.MINUTES - 1 do clock[minute] = grid.iso_time(60 * minute):sub(11) end
+  return function(midnight, minute)
+    if minute == grid.MINUTES then midnight, minute = midnight + grid.DAY_SECONDS, 0 end
+    dates[midnight] = dates[midnight] or grid.iso_date(midnight)
+    return dates[midnight] .. clock[minute]
+  end
+end
 
-  local function gather(add_row)
-    produce(function(assigned)
-      local clusters, probabilities = assigned.clusters:totable(), assigned.probabilities:totable()
-      for i, slice in ipairs(assigned.slices) do
-        local cluster, probability = clusters[i], probabilities[i]
-        add_row{slice.day.station, grid.iso_time(slice.start), grid.iso_time(slice.stop), cluster,
-          ("%.4f"):format(probability)}
-        summary.slices = summary.slices + 1
-        if not used[cluster] then used[cluster], summary.clusters_used = true, summary.clusters_used + 1 end
-        if paths.features then
-          local row = summary.slices
-          columns.station[row], columns.start[row], columns["end"][row] = slice.day.station, slice.start, slice.stop
-          columns.cluster[row], columns.probability[row] = cluster, probability
-        end
+---@param path string
+---@param catalogue nephos.Catalogue
+---@param names string[]
+---@param places nephos.Tensor of each slice's name among them, or 0
+function assignments.write(path, catalogue, names, places)
+  local stations, name_cells, time = {}, {[0] = ""}, time_writer()
+  for i, station in ipairs(catalogue.stations) do stations[i] = cell(station.name) end
+  for i, name in ipairs(names) do name_cells[i] = cell(name) end
+  files.write(path, function(put)
+    put(csv.line(COLUMNS))
+    for from = 1, #places, ROWS_AT_ONCE do
+      local _ <close> = native.scope()
+      local rows, of, lines = tensor.range(from, math.min(from + ROWS_AT_ONCE - 1, #places)), {}, {}
+      for name, values in pairs(catalogue.slices) do of[name] = values[rows]:totable() end
+      for _, name in ipairs{"station", "midnight", "provisional"} do
+        of[name] = catalogue.days[name][catalogue.slices.day[rows]]:totable()
       end
-      features[#features + 1] = paths.features and native.unscope(assigned.features:detach()) or nil
-    end)
-  end
-  if paths.csv then csv.write(paths.csv, run_folder.ASSIGNMENT_COLUMNS, gather) else gather(function() end) end
-
-  if paths.features then
-    for name, dtype in pairs{start = "int64", ["end"] = "int64", cluster = "int32", probability = "float32"} do
-      columns[name] = tensor.tensor(columns[name], {dtype = dtype})
+      for i, place in ipairs(places[rows]:totable()) do
+        local strangeness, midnight = of.strangeness[i], of.midnight[i]
+        -- Rounding must not bring an unknown slice's strangeness down to 1.
+        lines[i] = ("%s,%s,%s,%d,%.4f,%s,%.3f,%s,%.3f\n"):format(stations[of.station[i]],
+          time(midnight, of.first[i] - 1), time(midnight, of.last[i]), of.cluster[i], of.probability[i],
+          place == 0 and strangeness > 1 and "unknown" or name_cells[place], of.coverage[i], of.provisional[i],
+          strangeness > 1 and math.max(strangeness, 1.001) or strangeness)
+      end
+      put(table.concat(lines))
     end
-    columns.features, columns.settings, columns.model = tensor.cat(features), model.settings, model.stored.digest
-    FEATURES:write(paths.features --[[@as string]], columns)
-  end
-  return summary
+  end)
 end
 
 return assignments

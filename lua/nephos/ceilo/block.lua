@@ -1,6 +1,5 @@
 -- Days with their slices: what the slicer makes, what a shard stores, and what models read.
 local cut = require "nephos.ceilo.cut"
-local failure = require "nephos.failure"
 local grid = require "nephos.ceilo.grid"
 local native = require "nephos.native"
 local tensor = require "nephos.tensor"
@@ -15,6 +14,7 @@ local DAYS_A_BLOCK = 64
 ---@field picture? nephos.Tensor each part has the days along its first dimension
 ---@field screened? nephos.Tensor
 ---@field descriptors? nephos.Tensor
+---@field measured? nephos.Tensor
 
 ---@class nephos.Slice
 ---@field day nephos.DayFacts
@@ -46,6 +46,9 @@ end
 ---@field days integer
 ---@field short_days integer with under 30 minutes of data, which give no slices
 ---@field slices integer
+---@field gone_days? integer that are stored, although none of their files is among the inputs
+---@field sliced_days? integer by this run
+---@field completed_days? integer of those, with stored minutes whose files have gone
 
 ---Slices every day of an archive, and hands them over a block at a time. Raises a failure if there are none.
 ---@param archive nephos.Archive
@@ -85,11 +88,7 @@ function block.from_archive(archive, settings, visit)
   if #days > 0 then hand_over() end
   for _, stack in pairs(stacks) do stack:release() end
 
-  if summary.days == 0 and summary.short_days == 0 then archive:refuse() end
-  if summary.days == 0 then
-    failure.raise("no day has %d minutes of data, so there are no slices (days with less: %d); give more files",
-      block.FEWEST_MINUTES, summary.short_days)
-  end
+  if summary.days == 0 then archive:refuse(summary.short_days) end
   return archive:summarise(summary)
 end
 

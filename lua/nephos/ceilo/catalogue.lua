@@ -48,12 +48,6 @@ local MOST_MINUTES_SHORT = 15
 local Catalogue = {}
 Catalogue.__index = Catalogue
 
----@param values nephos.Tensor
----@return nephos.Tensor is_last of a run of equal values
-local function ends_of_runs(values)
-  return tensor.cat{values:diff():ne(0), tensor.tensor{true}}
-end
-
 ---Of several versions of a station's day, the one with the most measured minutes wins, and then the earliest set's.
 ---@param sets nephos.Results[]
 ---@return nephos.DayTable
@@ -64,7 +58,7 @@ local function union(sets)
   local joined = day_table.join(sets)
   local keys = day_table.order_keys(joined)
   local order = ((keys * (grid.MINUTES + 1) + joined.days.minutes) * #sets - joined.days.set):argsort()
-  local days = order[ends_of_runs(keys[order])]
+  local days = order[day_table.ends_of_runs(keys[order])]
   local picked, slices = day_table.pick(joined, days)
   return picked, {days = days, slices = slices}
 end
@@ -78,7 +72,7 @@ local function stations_of(from)
   end
   for _, axis in ipairs{"latitude", "longitude", "altitude"} do
     local known = from.days[axis]:isfinite():nonzero()
-    local latest = #known > 0 and known[ends_of_runs(from.days.station[known])] or known
+    local latest = #known > 0 and known[day_table.ends_of_runs(from.days.station[known])] or known
     local values = from.days[axis][latest]:totable()
     for i, station in ipairs(from.days.station[latest]:totable()) do stations[station][axis] = values[i] end
   end
@@ -97,7 +91,8 @@ function catalogue.of(folder, sets)
   for i, set in ipairs(sets) do states[i] = set.state end
   local days = {station = from.days.station:to("int64"), midnight = from.days.midnight, minutes = from.days.minutes,
     instrument = instrument + 1, calibration = from.days.calibration,
-    provisional = ends_of_runs(from.days.station) & from.days.last_minute:lt(grid.MINUTES - MOST_MINUTES_SHORT)}
+    provisional = day_table.ends_of_runs(from.days.station)
+      & from.days.last_minute:lt(grid.MINUTES - MOST_MINUTES_SHORT)}
   local slices = {day = day_table.days_of_slices(from.days.slices)}
   for name, values in pairs(from.slices) do slices[name] = values end
   return setmetatable({folder = folder, fingerprint = sets[1].fingerprint, state = native.sha256(table.concat(states)),
@@ -125,26 +120,15 @@ function catalogue.open(folder)
   return catalogue.of(folder, sets)
 end
 
----@param self nephos.Catalogue
----@param name string
----@return nephos.Tensor packed
-local function bulk(self, name)
-  if not self.rows then return result_file.read_bulk(self.sets[1], name) end
-  local scope <close> = native.scope()
-  local parts = {}
-  for i, set in ipairs(self.sets) do parts[i] = result_file.read_bulk(set, name) end
-  return scope:keep(tensor.cat(parts)[self.rows[result_file.BULK[name]]])
-end
-
 ---@return nephos.Tensor means float32, slices x descriptors.NAMES
 function Catalogue:descriptors()
-  return bulk(self, "descriptors")
+  return result_file.gather_bulk(self.sets, "descriptors", self.rows)
 end
 
 ---@return nephos.Tensor rows float32, slices x width, of unit length
 function Catalogue:embeddings()
   local scope <close> = native.scope()
-  return scope:keep(result_file.unpack_embeddings(bulk(self, "embeddings")))
+  return scope:keep(result_file.unpack_embeddings(result_file.gather_bulk(self.sets, "embeddings", self.rows)))
 end
 
 ---@param first_day integer
@@ -152,7 +136,8 @@ end
 ---@return nephos.Tensor measured bool, days x 1440
 function Catalogue:measured(first_day, last_day)
   local scope <close> = native.scope()
-  self.packed_minutes = self.packed_minutes or native.unscope(bulk(self, "measured"))
+  self.packed_minutes = self.packed_minutes
+    or native.unscope(result_file.gather_bulk(self.sets, "measured", self.rows))
   return scope:keep(result_file.unpack_minutes(self.packed_minutes:slice(1, first_day, last_day)))
 end
 
@@ -166,14 +151,14 @@ end
 ---@param parts string[]
 ---@return nephos.Block block of those days, in that order, with all their slices
 function Catalogue:block(days, parts)
-  local rows = native.is_tensor(days) and days or tensor.tensor(days, {dtype = "int64"}) --[[@as nephos.Tensor]]
+  local rows = day_table.positions(days)
   local own = day_table.pick(self.table, rows)
   local block = {days = self:facts(rows), windows = day_table.windows(own)}
   for number, set in ipairs(self.sets) do
     local places = own.days.set:eq(number):nonzero()
     if #places > 0 and #parts > 0 then
-      self.stores[number] = self.stores[number] or require("nephos.ceilo.store").open(run_folder.store_of(set))
-      local read = self.stores[number]:block(self.stores[number]:find(own.days.content[places]), parts)
+      self.stores[number] = self.stores[number] or require("nephos.ceilo.store").open(result_file.store_of(set))
+      local read = self.stores[number]:block(self.stores[number]:find((day_table.pick(own, places))), parts)
       for _, part in ipairs(parts) do
         local values = read[part]
         block[part] = block[part] or #places == #rows and values

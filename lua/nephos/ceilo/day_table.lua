@@ -35,6 +35,32 @@ local function shared_texts(lists)
   return distinct, places
 end
 
+---@param values string[]
+---@return string[] distinct in order
+---@return nephos.Tensor places
+function day_table.coded(values)
+  local distinct, places = shared_texts{values}
+  return distinct, places[1]
+end
+
+---@param text string
+---@return integer key its digest, short enough for a column
+function day_table.key(text)
+  return tonumber(native.sha256(text):sub(1, 16), 16)
+end
+
+---@param rows integer[]|nephos.Tensor
+---@return nephos.Tensor
+function day_table.positions(rows)
+  return native.is_tensor(rows) and rows --[[@as nephos.Tensor]] or tensor.tensor(rows, INT64)
+end
+
+---@param values nephos.Tensor
+---@return nephos.Tensor is_last of a run of equal values
+function day_table.ends_of_runs(values)
+  return tensor.cat{values:diff():ne(0), tensor.tensor{true}}
+end
+
 ---@param records table[]
 ---@param types table<string, nephos.DType|"text"> of the fields to take
 ---@return nephos.DayTable days without slices
@@ -44,8 +70,7 @@ function day_table.from_records(records, types)
     local values = {}
     for i, record in ipairs(records) do values[i] = record[name] end
     if dtype == "text" then
-      local distinct, places = shared_texts{values}
-      made.texts[name], made.days[name] = distinct, places[1]
+      made.texts[name], made.days[name] = day_table.coded(values)
     else
       made.days[name] = tensor.tensor(values, {dtype = dtype})
     end
@@ -59,11 +84,13 @@ end
 ---@return nephos.DayFacts[] records
 function day_table.records(from, rows, types)
   local _ <close> = native.scope()
-  local records, positions = {}, native.is_tensor(rows) and rows or tensor.tensor(rows, INT64)
+  local records, positions = {}, day_table.positions(rows)
   for i = 1, #positions do records[i] = {} end
   for name in pairs(types or day_table.FACTS) do
     local texts = from.texts[name]
-    for i, value in ipairs(from.days[name][positions]:totable()) do records[i][name] = texts and texts[value] or value end
+    for i, value in ipairs(from.days[name][positions]:totable()) do
+      records[i][name] = texts and texts[value] or value
+    end
   end
   return records
 end

@@ -34,13 +34,13 @@ end
 
 ---@param one nephos.ArchiveEntry
 ---@param other nephos.ArchiveEntry
----@return boolean whether they measure at once with no profile in common, as two records of one instrument would have
-local function are_rivals(one, other)
+---@return boolean? whether they measure at once with no profile in common, as two records of one instrument would have
+local function compare(one, other)
   local seen, minutes, counts, shared = {}, {}, {}, 0
   for number, entry in ipairs{one, other} do
     local _ <close> = native.scope()
     local file = readers.read(entry.path)
-    if not file then return false end
+    if not file then return nil end
     local lowest = file.beta:slice(2, 1, math.min(#file.height, 32))
     -- Any two instruments that are out of order have a profile of zeros or of blanks in common.
     local telling = lowest[lowest:abs():gt(0):any(2)]
@@ -60,18 +60,33 @@ local function are_rivals(one, other)
   return shared > math.min(RIVAL_SHARE * math.min(counts[1], counts[2]), RIVAL_MINUTES)
 end
 
+---Whether two files were rivals, by their digests. It spares reading them again, and outlives them.
+---@alias nephos.Verdicts table<integer, boolean>
+
+---@param one nephos.ArchiveEntry
+---@param other nephos.ArchiveEntry
+---@param verdicts nephos.Verdicts
+---@return boolean?
+local function are_rivals(one, other, verdicts)
+  local pair = one.source.digest + other.source.digest
+  local readable = not (one.source.absent or other.source.absent)
+  if verdicts[pair] == nil and readable then verdicts[pair] = compare(one, other) end
+  return verdicts[pair]
+end
+
 ---@param series nephos.ArchiveEntry[] in order of time
+---@param verdicts nephos.Verdicts
 ---@param place fun(entry: nephos.ArchiveEntry): string files of one place are not compared, and two places only once
 ---@param most_pairs? integer
 ---@return nephos.ArchiveEntry[]? rivals two files that measured different things at one time
-local function find_rivals(series, place, most_pairs)
+local function find_rivals(series, verdicts, place, most_pairs)
   local tried, left = {}, most_pairs or math.huge
   for i, one in ipairs(series) do
     for _, other in ipairs{table.unpack(series, i + 1, math.min(i + 3, #series))} do
       local pair, shorter = place(one) .. place(other), math.min(one.last - one.first, other.last - other.first)
       if left > 0 and place(one) ~= place(other) and one.format == other.format and not tried[pair]
         and math.min(one.last, other.last) - other.first > math.min(RIVAL_SHARE * shorter, 60 * RIVAL_MINUTES) then
-        if are_rivals(one, other) then return {one, other} end
+        if are_rivals(one, other, verdicts) then return {one, other} end
         tried[pair], left = true, left - 1
       end
     end
@@ -80,13 +95,14 @@ local function find_rivals(series, place, most_pairs)
 end
 
 ---@param series nephos.ArchiveEntry[] in order of time
+---@param verdicts nephos.Verdicts
 ---@return integer detail in which names are needed to part the rivals
-local function needed_detail(series)
+local function needed_detail(series, verdicts)
   local function stem(entry) return entry.origin.folders .. "/" .. entry.origin.stem end
   for _, alike in pairs(grouped(series, stem)) do
-    if find_rivals(alike, function(entry) return entry.origin.shelf .. "/" end) then return naming.SHELF end
+    if find_rivals(alike, verdicts, function(entry) return entry.origin.shelf .. "/" end) then return naming.SHELF end
   end
-  return find_rivals(series, stem) and naming.STEM or naming.SERIES
+  return find_rivals(series, verdicts, stem) and naming.STEM or naming.SERIES
 end
 
 ---Names without a date follow no logger's rule, so they say little about which files belong together.
@@ -104,7 +120,8 @@ end
 
 ---Names unnamed stations by as many folders as tell them apart.
 ---@param entries nephos.ArchiveEntry[] in order of time
-local function tell_unnamed_apart(entries)
+---@param verdicts nephos.Verdicts
+local function tell_unnamed_apart(entries, verdicts)
   for _, namesakes in pairs(grouped(entries, function(entry)
     return entry.origin and not entry.listed and entry.station or nil
   end)) do
@@ -121,7 +138,7 @@ local function tell_unnamed_apart(entries)
       distinct = distinct or exhausted
     end
     for _, series in pairs(places) do
-      local detail = math.max(needed_detail(series), is_collection(series) and naming.STEM or naming.SERIES)
+      local detail = math.max(needed_detail(series, verdicts), is_collection(series) and naming.STEM or naming.SERIES)
       for _, entry in ipairs(series) do entry.station = naming.station(entry.origin, depth, detail) end
     end
   end
@@ -129,11 +146,12 @@ end
 
 ---A table's pattern may gather the files of two loggers, which must still not be blended.
 ---@param entries nephos.ArchiveEntry[] in order of time
-local function tell_listed_apart(entries)
+---@param verdicts nephos.Verdicts
+local function tell_listed_apart(entries, verdicts)
   for _, namesakes in pairs(grouped(entries, function(entry)
     return entry.origin and entry.listed and entry.station or nil
   end)) do
-    local detail = needed_detail(namesakes)
+    local detail = needed_detail(namesakes, verdicts)
     for _, entry in ipairs(detail > naming.SERIES and namesakes or {}) do
       entry.instrument = naming.station(entry.origin, 2, detail)
     end
@@ -184,20 +202,22 @@ end
 
 ---Sets each entry's final `station` and `instrument`.
 ---@param entries nephos.ArchiveEntry[] in order of time
-function identity.settle(entries)
-  tell_unnamed_apart(entries)
-  tell_listed_apart(entries)
+---@param verdicts nephos.Verdicts
+function identity.settle(entries, verdicts)
+  tell_unnamed_apart(entries, verdicts)
+  tell_listed_apart(entries, verdicts)
   join_products(entries)
 end
 
 ---@param entries nephos.ArchiveEntry[] settled, in order of time
+---@param verdicts nephos.Verdicts
 ---@return string[] warnings about rivals whose paths differ only in what could be dates, so that they are merged
-function identity.unparted_rivals(entries)
+function identity.unparted_rivals(entries, verdicts)
   local warnings, groups = {}, grouped(entries, function(entry)
     return entry.origin and entry.station .. "/" .. entry.instrument
   end)
   for _, key in ipairs(check.sorted_keys(groups)) do
-    local rivals = find_rivals(groups[key], function(entry) return entry.path end, MOST_PAIRS_FOR_A_WARNING)
+    local rivals = find_rivals(groups[key], verdicts, function(entry) return entry.path end, MOST_PAIRS_FOR_A_WARNING)
     warnings[#warnings + 1] = rivals and ("%s and %s measured different things at one time, and are both taken for %s; "
       .. "if they are of two instruments, name each with --stations"):format(encoding.to_utf8(rivals[1].path),
       encoding.to_utf8(rivals[2].path), rivals[1].station)

@@ -1,9 +1,9 @@
 -- The files that a step is to read, and the table of stations that goes with them. Raises outside failures.
-local digest = require "nephos.digest"
+local check = require "nephos.check"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
-local native = require "nephos.native"
 local options = require "nephos.ceilo.options"
+local real_path = require "nephos.ceilo.real_path"
 local stations = require "nephos.ceilo.stations"
 local store = require "nephos.ceilo.store"
 
@@ -15,41 +15,44 @@ local input_files = {}
 ---@field problems string[] what could not even be listed
 ---@field stations? nephos.Stations
 
----Stored slices and the table itself may lie among the instrument's files, and are passed over.
+---Raises what `find` would for a mistyped input, at no cost.
+---@param inputs nephos.Inputs
+---@param table_path string|false|nil of the stations
+---@return nephos.Stations?
+function input_files.check(inputs, table_path)
+  for _, path in ipairs(options.inputs(inputs)) do
+    if not files.kind(check.type(path, "string", "an input")) then failure.raise("%s: no such file or folder", path) end
+  end
+  return table_path and stations.read(table_path) or nil
+end
+
+---Stores, the table itself and the step's outputs may lie among the instrument's files, and are passed over.
 ---@param inputs nephos.Inputs
 ---@param table_path string|false|nil of the stations
 ---@param excluded? string a folder of outputs, which is not searched
+---@param ... string further outputs: files or folders
 ---@return nephos.InputFiles
-function input_files.find(inputs, table_path, excluded)
-  local paths, table_of_stations = options.inputs(inputs), table_path and stations.read(table_path) or nil
+function input_files.find(inputs, table_path, excluded, ...)
+  local paths, table_of_stations = options.inputs(inputs), input_files.check(inputs, table_path)
   local listed, problems = files.find(paths, excluded)
-  local found, sliced, table_name = {}, nil, table_path and select(2, files.split(table_path))
+  local found, sliced, real_folders, passed_over = {}, nil, {}, {...}
+  passed_over[#passed_over + 1] = table_path or nil
+  for i, path in ipairs(passed_over) do passed_over[i] = real_path(path) .. "/" end
   for _, file in ipairs(listed) do
-    local is_table = table_path and select(2, files.split(file.path)) == table_name
-      and native.real_path(file.path) == native.real_path(table_path)
-    if file.path:find("%.h5$") and store.is_index(file.path) then
+    local wanted = not file.path:find("%.days/[%w-]+%.h5$")
+    for _, path in ipairs(passed_over) do
+      wanted = wanted and (real_path(file.path, real_folders) .. "/"):sub(1, #path) ~= path
+    end
+    -- Only what may be an index is opened, since instrument files may end in .h5 too.
+    local may_be_index = file.path:find("%.h5$") and (#listed == 1 or files.kind(store.folder_of(file.path)))
+    if may_be_index and store.is_index(file.path) then
       sliced = file.path
-    elseif not is_table then
+    elseif wanted then
       found[#found + 1] = file
     end
   end
   if sliced and #found == 0 then failure.raise("%s is already sliced; give it to `nephos ceilo train`", sliced) end
   return {paths = paths, found = found, problems = problems, stations = table_of_stations}
-end
-
----Names the files by their paths, sizes and times, so that unchanged input need not be read again. The folders count,
----because they can decide a file's station.
----@param inputs nephos.InputFiles
----@return string
-function input_files.stamp(inputs)
-  local lines, real_folders = {}, {}
-  for i, file in ipairs(inputs.found) do
-    local folder, name = files.split(file.path)
-    real_folders[folder] = real_folders[folder] or native.real_path(folder)
-    lines[i] = ("%s/%s %d %d"):format(real_folders[folder], name, file.size, file.modified)
-  end
-  table.sort(lines)
-  return digest(table.concat(lines, "\n") .. (inputs.stations and inputs.stations.digest or ""))
 end
 
 return input_files

@@ -1,6 +1,10 @@
 -- What a model made of one store's days, kept so that nothing needs to run it again. Raises outside failures.
+local check = require "nephos.check"
 local failure = require "nephos.failure"
+local files = require "nephos.files"
 local grid = require "nephos.ceilo.grid"
+local native = require "nephos.native"
+local real_path = require "nephos.ceilo.real_path"
 local stored_format = require "nephos.stored_format"
 local tensor = require "nephos.tensor"
 
@@ -18,7 +22,7 @@ result_file.BULK = {descriptors = "slices", embeddings = "slices", measured = "d
 ---@field model string the digest in model.h5
 ---@field fingerprint string the model's
 ---@field state string a digest of the model and the days
----@field store string the path of the days' index; relative to this file's folder if it is there
+---@field store {relative: string, absolute: string} the path of the days' index, from this file's folder and the root
 ---@field settings table the model's
 ---@field summary table the store's
 
@@ -29,30 +33,64 @@ function result_file.may_replace(path)
 end
 
 ---@param path string
+---@param header_only? boolean
 ---@return nephos.Results
-function result_file.read(path)
-  local results = FORMAT:read(path, {without = "bulk"})
+function result_file.read(path, header_only)
+  local results = FORMAT:read(path, {without = "bulk", attributes_only = header_only})
   results.path = path
   return results
 end
 
 ---@param path string
 ---@param results table
-function result_file.write(path, results)
-  FORMAT:write(path, results)
+---@param bulk fun(name: string): nephos.Tensor gives the large columns, of which one is held at a time
+function result_file.write(path, results, bulk)
+  FORMAT:write(path, results, function(file)
+    failure.unwrap(file:create_group("bulk"))
+    for _, name in ipairs(check.sorted_keys(result_file.BULK)) do
+      local _ <close> = native.scope()
+      local values = bulk(name)
+      failure.unwrap(file:write_rows("bulk/" .. name, values, 1, #values))
+    end
+  end)
+end
+
+---Names a store in two ways, so that it is found again whether or not it moves with the results.
+---@param store string
+---@param path string of the results
+---@return {relative: string, absolute: string}
+function result_file.locate(store, path)
+  local absolute, from, up = real_path(store), files.split(real_path(path)):gsub("/?$", "/", 1), ""
+  while absolute:sub(1, #from) ~= from do from, up = from:match("^(.*/)[^/]+/$"), up .. "../" end
+  return {relative = up .. absolute:sub(#from + 1), absolute = absolute}
 end
 
 ---@param results nephos.Results
----@param name string
----@param first? integer
----@param count? integer
----@return nephos.Tensor packed
-function result_file.read_bulk(results, name, first, count)
-  local values = FORMAT:read(results.path, {dataset = "bulk/" .. name, first = first, count = count})
-  if FORMAT:read(results.path, {attributes_only = true}).state ~= results.state then
-    failure.raise("%s was renewed while it was being read; run this again", results.path)
+---@return string path of the index of its days
+function result_file.store_of(results)
+  for _, path in ipairs{files.split(results.path) .. "/" .. results.store.relative, results.store.absolute} do
+    if files.kind(path) then return path end
   end
-  return values
+  failure.raise("the days of %s are no longer at %s; give their new place to `nephos ceilo assign`", results.path,
+    results.store.absolute)
+  return ""
+end
+
+---@param sets nephos.Results[]
+---@param name string of a large column
+---@param rows? table<"days"|"slices", nephos.Tensor> among those of all the sets in turn; all of them
+---@return nephos.Tensor packed
+function result_file.gather_bulk(sets, name, rows)
+  local scope <close> = native.scope()
+  local parts = {}
+  for i, set in ipairs(sets) do
+    parts[i] = FORMAT:read(set.path, {dataset = "bulk/" .. name})
+    if result_file.read(set.path, true).state ~= set.state then
+      failure.raise("%s was renewed while it was being read; run this again", set.path)
+    end
+  end
+  local all = #parts == 1 and parts[1] or tensor.cat(parts)
+  return scope:keep(rows and all[rows[result_file.BULK[name]]] or all)
 end
 
 ---@param rows nephos.Tensor of unit length

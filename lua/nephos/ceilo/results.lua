@@ -1,51 +1,86 @@
--- One pass of a model over stored slices, which gives whichever results are wanted.
-local assignments = require "nephos.ceilo.assignments"
-local census = require "nephos.ceilo.census"
-local day_table = require "nephos.ceilo.day_table"
-local descriptors = require "nephos.ceilo.descriptors"
-local native = require "nephos.native"
-local result_file = require "nephos.ceilo.result_file"
-local tensor = require "nephos.tensor"
+-- What `run` and `train` share: a folder made ready, and a model whose results cover all the days that it holds. Every
+-- rank calls these. Raises outside failures.
+local assigning = require "nephos.ceilo.assigning"
+local checkpoint = require "nephos.train.checkpoint"
+local failure = require "nephos.failure"
 local files = require "nephos.files"
-local report_page = require "nephos.ceilo.report_page"
+local html = require "nephos.html"
+local overwrite = require "nephos.overwrite"
+local ranks = require "nephos.ranks"
+local receipts = require "nephos.ceilo.receipts"
+local result_file = require "nephos.ceilo.result_file"
+local run_folder = require "nephos.ceilo.run_folder"
+local tables = require "nephos.ceilo.tables"
+local trained = require "nephos.ceilo.trained"
+local training = require "nephos.ceilo.training"
 
----@param model nephos.Trained
----@param slices string
----@param paths {report: string, csv?: string|false, features?: string|false}
----@param quiet boolean
----@return {slices: integer, clusters_used: integer}
-return function(model, slices, paths, quiet)
-  local data, counted = model:open_store(slices), census.new(model.settings.clusters)
-  local parts = model.settings.image == "picture" and {"descriptors"} or {"descriptors", "picture"}
-  local tables, bulk, done = {}, {descriptors = {}, embeddings = {}, measured = {}}, 0
-  local summary = assignments.write(model, paths, function(add)
-    model:assign_store(data, parts, quiet, function(assigned)
-      add(assigned)
-      counted:add(assigned)
-      local days = assigned.slices[1].block
-      local own, measured = day_table.from_records(days.days, day_table.FACTS), days.picture:max(2):gt(0)
-      local means, count = descriptors.of_slices(days), #days.days
-      own.days.slices = days.windows:select(2, 1):to("int64"):one_hot(count):sum(1):to("int32")
-      own.days.last_minute = (measured * tensor.range(1, 1440)):max(2):to("int32")
-      own.days.content, done = tensor.range(done + 1, done + count), done + count
-      own.slices = {first = days.windows:select(2, 2), last = days.windows:select(2, 3),
-        cluster = assigned.clusters:to("int32"), probability = assigned.probabilities:to("float32"),
-        strangeness = assigned.strangeness:to("float32"), coverage = means:select(2, descriptors.COLUMN.coverage)}
-      for _, columns in ipairs{own.days, own.slices} do
-        for name, values in pairs(columns) do columns[name] = native.unscope(values:clone()) end
-      end
-      table.insert(tables, own)
-      table.insert(bulk.descriptors, native.unscope(means))
-      table.insert(bulk.embeddings, native.unscope(result_file.pack_embeddings(assigned.embeddings)))
-      table.insert(bulk.measured, native.unscope(result_file.pack_minutes(measured)))
-    end)
-  end)
-  local results = day_table.join(tables) --[[@as table]]
-  for name, pieces in pairs(bulk) do bulk[name] = tensor.cat(pieces) end
-  results.bulk, results.model, results.fingerprint = bulk, model.stored.digest, model.fingerprint
-  results.state, results.store = model.fingerprint .. data.fingerprint, model.stored.notes.slices
-  results.settings, results.summary = model.settings, data.summary
-  result_file.write(files.split(paths.report) .. "/results.h5", results)
-  files.write(paths.report, report_page(counted, data, model))
+local results = {}
+
+---@param summary table
+---@param more table whose warnings join those that are there
+---@return table summary
+function results.add_to(summary, more)
+  local warnings = summary.warnings or {}
+  table.move(more.warnings or {}, 1, #(more.warnings or {}), #warnings + 1, warnings)
+  for name, value in pairs(more) do summary[name] = value end
+  summary.warnings = warnings[1] and warnings
   return summary
 end
+
+---Raises if training into a locked folder would cost the user a file.
+---@param folder string
+---@param force boolean
+function results.check_folder(folder, force)
+  ranks.on_first(function()
+    files.remove_partial(folder)
+    local paths, log = run_folder.paths(folder), select(2, checkpoint.paths(folder))
+    local replaceable = force or files.kind(paths.model) ~= nil
+    overwrite.check(paths.model, checkpoint.is_model, true)
+    overwrite.check(log, checkpoint.is_log, replaceable)
+    overwrite.check(paths.results, result_file.may_replace, true)
+    overwrite.check(paths.receipts, receipts.may_replace, true)
+    overwrite.check(paths.report, html.is_our_page, replaceable)
+    tables.check(paths, replaceable)
+  end)
+end
+
+---@param model nephos.Trained
+---@param folder string
+---@return {home: string, store: string}[] outdated the collections whose results are an earlier model's
+---@return string[] warnings about those that this one cannot take
+local function outdated_collections(model, folder)
+  local outdated, warnings = {}, {}
+  for _, home in ipairs(run_folder.collections(run_folder.paths(folder).assigned)) do
+    local _, message = failure.catch(function()
+      local path = run_folder.paths(home).results
+      local old = files.kind(path) and result_file.read(path, true)
+      if old and old.model ~= model.stored.digest then
+        outdated[#outdated + 1] = {home = home, store = model:open_store(result_file.store_of(old)).path}
+      end
+    end)
+    warnings[#warnings + 1] = message and ("the days in %s are left out: %s"):format(home, message)
+  end
+  return outdated, warnings
+end
+
+---Trains, or finishes training, and then assigns whatever that model has not yet seen.
+---@param chosen nephos.Experiment
+---@param slices string
+---@param resolved table the options
+---@return table summary
+function results.train_and_assign(chosen, slices, resolved)
+  local folder, summary = resolved.output, training.run(chosen, slices, resolved)
+  local model = trained.load(folder, resolved)
+  local data = model:open_store(slices)
+  summary.slices = #data.windows
+  summary.assigned_days = assigning(model, data, run_folder.paths(folder).results, resolved)
+  local outdated, warnings = ranks.on_first(outdated_collections, model, folder)
+  for _, stale in ipairs(outdated) do
+    local _ <close> = ranks.lock_folder(stale.home)
+    summary.assigned_days = summary.assigned_days + assigning(model, model:open_store(stale.store),
+      run_folder.paths(stale.home).results, {device = resolved.device, quiet = resolved.quiet})
+  end
+  return results.add_to(summary, {warnings = warnings})
+end
+
+return results

@@ -1,12 +1,13 @@
--- All the steps, into one folder. Each takes up what an earlier, identical run has finished.
-local assignments = require "nephos.ceilo.assignments"
-local files = require "nephos.files"
+-- All the steps, into one folder. Each takes up what an earlier run has finished.
+local features = require "nephos.ceilo.features"
 local input_files = require "nephos.ceilo.input_files"
 local options = require "nephos.ceilo.options"
+local ranks = require "nephos.ranks"
 local results = require "nephos.ceilo.results"
 local run_folder = require "nephos.ceilo.run_folder"
 local slicing = require "nephos.ceilo.slicing"
-local trained = require "nephos.ceilo.trained"
+local table_folder = require "nephos.ceilo.report.table_folder"
+local tables = require "nephos.ceilo.tables"
 local training = require "nephos.ceilo.training"
 
 ---@param inputs nephos.Inputs
@@ -16,19 +17,18 @@ return function(inputs, given)
   local resolved = options.resolve("run", given)
   local folder, paths = resolved.output, run_folder.paths(resolved.output)
   local chosen = training.experiment(resolved)
-  local found = input_files.find(inputs, resolved.stations, folder) -- a mistyped input should leave no folder behind
-  local _ <close> = files.lock_folder(folder)
-  files.remove_partial(folder)
-  run_folder.check(folder, resolved.force)
-  assignments.check_features_path(resolved.features, resolved.force, paths.model)
+  input_files.check(inputs, resolved.stations) -- a mistyped input should leave no folder behind
+  local _ <close> = ranks.lock_folder(folder)
+  results.check_folder(folder, resolved.force)
+  ranks.on_first(table_folder.check, paths.report)
+  ranks.on_first(features.check_path, resolved.features, resolved.force, paths.model)
 
-  ---@type table
-  local summary = slicing(found, paths.slices, resolved)
-  for name, value in pairs(training.run(chosen, paths.slices, resolved)) do summary[name] = value end
-  -- Training removes outdated assignments, so any that remain are this model's, perhaps with the user's edits.
-  local wanted = {report = paths.report, csv = not files.kind(paths.assignments) and paths.assignments,
-    features = resolved.features}
-  summary.clusters_used = results(trained.load(folder, resolved), paths.slices, wanted, resolved.quiet).clusters_used
-  summary.assignments, summary.report, summary.features = paths.assignments, paths.report, resolved.features or nil
-  return summary
+  local summary = slicing{inputs = inputs, path = paths.slices, settings = options.slice_settings(resolved),
+    stations = resolved.stations, outputs = {folder, resolved.features or nil}, force = resolved.force,
+    quiet = resolved.quiet}
+  results.add_to(summary, results.train_and_assign(chosen, paths.slices, resolved))
+  results.add_to(summary, ranks.on_first(tables.renew, folder))
+  return results.add_to(summary, {features = resolved.features or nil,
+    report = package.searchpath("nephos.ceilo.report.write", package.path)
+      and ranks.on_first(require "nephos.ceilo.report.write", folder, resolved)})
 end

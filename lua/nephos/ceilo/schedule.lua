@@ -11,17 +11,19 @@ local RANKS = {["E-PROFILE L2"] = 1, ["Cloudnet lidar"] = 2, ARM = 3, ["E-PROFIL
   NOAA = 6, cl2nc = 7, ALCF = 8, ["Cloudnet categorize"] = 9}
 local RANK_OF_RAW = 5
 
-local KEPT_FACTS = {"format", "station", "listed", "registered", "origin", "serial", "optics", "firmware", "latitude",
-  "longitude", "declines_calibration"}
-
 ---What an archive remembers of a file, or of one part of it.
 ---@class nephos.ArchiveEntry
+---@field source nephos.Source
 ---@field path string
 ---@field part integer
 ---@field format string
 ---@field rank integer
 ---@field instrument string tells apart instruments that were given one name
+---@field digest integer of its file's bytes, and of how they are read
 ---@field station string
+---@field own_station string
+---@field settled? string the station under which its days were last stored
+---@field site? string
 ---@field listed? boolean
 ---@field registered? boolean
 ---@field origin? nephos.Origin
@@ -33,7 +35,7 @@ local KEPT_FACTS = {"format", "station", "listed", "registered", "origin", "seri
 ---@field longitude? number
 ---@field first number stamp
 ---@field last number
----@field days table<integer, number> the seconds that it covers of the day from each midnight; see `schedule.entry`
+---@field days table<integer, number> the seconds that it covers of the day from each midnight; see `schedule.coverage`
 
 ---@class nephos.DayProduct
 ---@field entries nephos.ArchiveEntry[] in order of time
@@ -45,18 +47,19 @@ local KEPT_FACTS = {"format", "station", "listed", "registered", "origin", "seri
 ---@field midnight integer
 ---@field products nephos.DayProduct[] the one to use first
 
+---@param format string
+---@return integer rank of which the lowest is preferred
+function schedule.rank(format)
+  return RANKS[format] or RANK_OF_RAW
+end
+
 ---The seconds are negative for a day in which the file has no stamp, and into which an average only reaches.
----@param path string
----@param part integer
 ---@param file nephos.CeiloFile
----@return nephos.ArchiveEntry
-function schedule.entry(path, part, file)
-  local entry = {path = path, part = part, rank = RANKS[file.format] or RANK_OF_RAW, first = file.time[1]:item(),
-    last = file.time[-1]:item(), days = {}, instrument = file.origin and file.origin.instrument or file.own_station}
-  for _, name in ipairs(KEPT_FACTS) do entry[name] = file[name] end
+---@return table<integer, number> seconds for each midnight
+function schedule.coverage(file)
   local numbers = (file.time // grid.DAY_SECONDS):to("int64")
   local stamped = numbers[tensor.cat{tensor.tensor{true}, numbers:diff():gt(0)}]:totable()
-  local has_stamp = {}
+  local has_stamp, days = {}, {}
   for _, number in ipairs(stamped) do has_stamp[number] = true end
   for _, own in ipairs(stamped) do
     for number = own - 1, own + 1 do
@@ -65,11 +68,11 @@ function schedule.entry(path, part, file)
       if first <= last then
         local stop = file.stop:slice(1, first, last):minimum(midnight + grid.DAY_SECONDS)
         local seconds = (stop - file.start:slice(1, first, last):maximum(midnight)):sum():item()
-        entry.days[midnight] = has_stamp[number] and seconds or -seconds
+        days[midnight] = has_stamp[number] and seconds or -seconds
       end
     end
   end
-  return entry --[[@as nephos.ArchiveEntry]]
+  return days
 end
 
 ---Where files overlap, only the later one's share beyond the earlier is counted.

@@ -1,58 +1,213 @@
--- Stores the slices of instrument files, unless they are there already.
+-- Brings a store up to date with instrument files, by slicing only the days that are new or changed. Every rank calls
+-- this; the first plans and writes the index. Raises outside failures.
+local agenda = require "nephos.ceilo.agenda"
 local archive = require "nephos.ceilo.archive"
-local block = require "nephos.ceilo.block"
+local check = require "nephos.check"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
+local grid = require "nephos.ceilo.grid"
 local input_files = require "nephos.ceilo.input_files"
-local options = require "nephos.ceilo.options"
+local ledger = require "nephos.ceilo.ledger"
+local lfs = require "lfs"
+local native = require "nephos.native"
 local overwrite = require "nephos.overwrite"
 local progress = require "nephos.progress"
+local ranks = require "nephos.ranks"
+local scanning = require "nephos.ceilo.scanning"
+local slicing_task = require "nephos.ceilo.slicing_task"
+local source_columns = require "nephos.ceilo.source_columns"
 local store = require "nephos.ceilo.store"
+local store_upkeep = require "nephos.ceilo.store_upkeep"
 local stored_format = require "nephos.stored_format"
+local tensor = require "nephos.tensor"
+local workers = require "nephos.workers"
 
----@param old nephos.Store
----@param path string
-local function remove_replaced_shards(old, path)
-  local current, own_folder = {}, ("%s/%s.days/"):format(files.split(path))
-  for _, shard in ipairs(store.open(path).shard_paths) do current[shard] = true end
-  for _, shard in ipairs(old.shard_paths) do
-    -- A copy of an index under another name shares the original's shards, and does not own them.
-    if not current[shard] and shard:sub(1, #own_folder) == own_folder then os.remove(shard) end
+---@class nephos.SlicingRequest
+---@field inputs nephos.Inputs
+---@field path string of the index
+---@field settings nephos.SliceSettings
+---@field stations string|false the path of their table
+---@field outputs string[] a folder, and then any other paths, that are not to be taken for input
+---@field force boolean
+---@field quiet boolean
+
+---What the first rank knows.
+---@class nephos.SlicingState: nephos.SlicingRequest
+---@field table_digest string
+---@field old? nephos.StoredDays
+---@field memory {stations?: string, sets: table<string, table<integer, any>>} beside the ledger
+---@field found nephos.InputFiles
+---@field listing nephos.Listing
+---@field sources nephos.Source[]
+---@field archive nephos.Archive
+---@field agenda nephos.Agenda
+
+-- Digests that the index remembers: of the recipes that gave no day, and of the pairs of files that were compared.
+local SETS = {barren = {short = "short", empty = "empty"}, verdicts = {rivals = true, not_rivals = false}}
+
+---@param state nephos.SlicingState
+---@return nephos.Source[] sources of the index
+local function read_index(state)
+  state.memory = {sets = {barren = {}, verdicts = {}}}
+  if not files.kind(state.path) then return {} end
+  local opened, message = failure.catch(store.open, state.path)
+  if not opened then
+    if not state.force or message:find("upgrade Nephos$") then failure.raise("%s", message) end
+    state.old = store_upkeep.rescue(state.path)
+    if state.old then state.old.days.recipe:set(agenda.ADRIFT) end
+    return {}
   end
+  local differences = stored_format.differences(opened.settings, state.settings)
+  if differences and not state.force then
+    failure.raise("%s holds other slices (%s); choose another output, or add --force to replace them", state.path,
+      differences)
+  end
+  local _ <close> = native.scope()
+  local columns = store.INDEX:read(state.path, {without = "slices"}).sources
+  state.old, state.memory.stations = opened.table, columns.stations
+  for set, lists in pairs(SETS) do
+    for name, value in pairs(lists) do
+      for _, key in ipairs(columns[name]:totable()) do state.memory.sets[set][key] = value end
+    end
+  end
+  return source_columns.read(columns)
 end
 
----@param inputs nephos.InputFiles
----@param path string of the index
----@param resolved table the options
+---@param state nephos.SlicingState
+---@return table columns
+local function sources_to_store(state)
+  local columns = source_columns.of(state.sources)
+  columns.stations = state.table_digest
+  for set, lists in pairs(SETS) do
+    local known = set == "barren" and state.agenda.barren or state.memory.sets[set]
+    for name, value in pairs(lists) do
+      local keys = {}
+      for _, key in ipairs(check.sorted_keys(known)) do keys[#keys + 1] = known[key] == value and key or nil end
+      columns[name] = tensor.tensor(keys, {dtype = "int64"})
+    end
+  end
+  return columns
+end
+
+---@param state nephos.SlicingState
+local function list_files(state)
+  local folder = store.folder_of(state.path)
+  files.remove_partial(folder)
+  local old = read_index(state)
+  state.found = input_files.find(state.inputs, state.stations, table.unpack(state.outputs))
+  state.listing = ledger.compare(state.found.found, old, scanning.noted(folder, state.table_digest),
+    state.memory.stations == state.table_digest and not state.force)
+  state.found.found = {} -- the listing has them now
+end
+
+---@param state nephos.SlicingState
+local function plan(state)
+  state.sources = ledger.settle(state.listing, {stations = state.found.stations, force = state.force,
+    new_table = state.memory.stations ~= state.table_digest})
+  state.archive = archive.of_sources(state.found, state.sources, state.quiet, state.memory.sets.verdicts)
+  state.agenda = agenda.of(state.archive, {folder = store.folder_of(state.path), days = state.old,
+    strays = store_upkeep.strays(state.path, state.old), barren = state.memory.sets.barren},
+    state.settings, state.force)
+end
+
+---@class nephos.Sliced
+---@field made nephos.StoredDays[]
+---@field days integer
+---@field completed integer
+---@field held_back nephos.DayPlan[]
+
+---@param crew nephos.Crew
+---@param state nephos.SlicingState?
+---@return nephos.Sliced
+local function slice_days(crew, state)
+  local sliced, results = {made = {}, days = 0, completed = 0, held_back = {}}, {}
+  if not state then
+    crew:map()
+    return sliced
+  end
+  local work = state.agenda
+  local tasks = work:tasks()
+  crew:map{job = "slice", label = "Slicing", count = #tasks,
+    make = function(number)
+      local orders = {}
+      for i = tasks[number][1], tasks[number][2] do orders[#orders + 1] = work:order_for(work.todo[i]) end
+      return {orders = orders, layout = work:layout()}
+    end,
+    receive = function(number, result) results[number] = result end}
+  for number, result in ipairs(results) do
+    sliced.made[#sliced.made + 1] = result.days
+    for _, message in ipairs(result.skipped) do state.archive:skip(message) end
+    for i, outcome in ipairs(result.outcomes) do
+      local day = work.todo[tasks[number][1] + i - 1]
+      if outcome.fate == "kept" then work:keep(day.stored, day.station, outcome.recipe) end
+      if outcome.fate == "short" or outcome.fate == "empty" then work:note_barren(outcome.recipe, outcome.fate) end
+      sliced.days = sliced.days + (outcome.fate == "made" and 1 or 0)
+      sliced.completed = sliced.completed + (outcome.fate == "made" and outcome.completed and 1 or 0)
+      sliced.held_back[#sliced.held_back + 1] = outcome.held_back and day or nil
+    end
+  end
+  return sliced
+end
+
+---@param summary table as stored; it gains what only this run did
+---@param state nephos.SlicingState
+---@param sliced nephos.Sliced
+local function add_changes(summary, state, sliced)
+  local warnings, held = summary.warnings or {}, sliced.held_back[1]
+  warnings[#warnings + 1] = held and ("days stay as they were stored, since some of their files have gone and the rest "
+    .. "give fewer minutes, with another product or calibration: %s on %s%s"):format(held.station,
+    grid.iso_date(held.midnight), #sliced.held_back > 1 and (", and %d more"):format(#sliced.held_back - 1) or "")
+  warnings[#warnings + 1] = state.agenda.lost_days > 0
+    and ("days were lost with a missing shard, since their files have gone too: %d"):format(state.agenda.lost_days)
+    or nil
+  summary.warnings = warnings[1] and warnings
+  summary.sliced_days, summary.completed_days = sliced.days, sliced.completed
+end
+
+---@param state nephos.SlicingState
+---@param sliced nephos.Sliced
 ---@return nephos.SliceSummary
-return function(inputs, path, resolved)
-  local settings, sources = options.slice_settings(resolved), input_files.stamp(inputs)
-  overwrite.check(path, store.may_replace, true)
-
-  local function slice_into(writer)
-    local summary = block.from_archive(archive.scan(inputs, resolved.quiet), settings,
-      function(days) writer:add(days) end)
-    return summary, writer:finish{settings = settings, sources = sources, summary = summary}
+local function finish(state, sliced)
+  local work, old = state.agenda, state.old --[[@as table?]]
+  local days = work:result(sliced.made)
+  if not days then return state.archive:refuse(work.short_days) end
+  local summary = state.archive:summarise{stations = #days.texts.station, days = #days.days.station,
+    slices = #days.slices.first, short_days = work.short_days, gone_days = work.gone_days}
+  local unchanged = old and old.summary and #work.todo == 0 and #state.listing.fresh == 0
+    and #state.sources == #state.listing.old and store.fingerprint(days) == old.fingerprint
+    and table.concat(days.texts.shard) == table.concat(old.texts.shard)
+    and not stored_format.differences(old.summary, summary)
+  if unchanged then
+    store_upkeep.sweep(state.path, days)
+    if not state.quiet then progress.say(state.path .. " is up to date") end
+  else
+    store_upkeep.commit(state.path, days, {summary = summary, sources = sources_to_store(state)})
   end
-
-  if files.kind(path) and not resolved.force then
-    local old = store.open(path)
-    local differences, summary = stored_format.differences(old.settings, settings), old.summary
-    if not differences and old.sources ~= sources then
-      local fingerprint
-      summary, fingerprint = slice_into(store.writer(path, true))
-      differences = fingerprint ~= old.fingerprint and "they came from other days or stations" or nil
-    end
-    if differences then
-      failure.raise("%s holds other slices (%s); choose another output, or add --force to replace them", path,
-        differences)
-    end
-    if not resolved.quiet then progress.say(path .. " is up to date") end
-    return summary
-  end
-
-  local old = files.kind(path) and failure.catch(store.open, path)
-  local summary = slice_into(store.writer(path))
-  if old then remove_replaced_shards(old, path) end
+  os.remove(scanning.notes_path(store.folder_of(state.path)))
+  add_changes(summary, state, sliced)
   return summary
+end
+
+---@param request nephos.SlicingRequest
+---@return nephos.SliceSummary
+return function(request)
+  local _ <close> = native.scope()
+  local folder, stations = store.folder_of(request.path), input_files.check(request.inputs, request.stations)
+  local context = {folder = folder, settings = request.settings, stations = stations, force = request.force}
+  ranks.on_first(overwrite.check, request.path, store.may_replace, true)
+  local crew <close> = workers.start({
+    scan = function(paths) return scanning.job(paths, stations) end,
+    slice = function(task) return slicing_task(task, context) end,
+  }, {quiet = request.quiet})
+  local _ <close> = ranks.lock_folder(folder)
+  -- Input that gives no days leaves no folder behind.
+  local _ <close> = ranks.is_first() and setmetatable({}, {__close = function() lfs.rmdir(folder) end})
+
+  local table_digest = stations and stations.digest or "none"
+  local state = ranks.is_first() and setmetatable({table_digest = table_digest}, {__index = request}) or nil
+  ranks.on_first(list_files, state)
+  scanning.run(crew, state and state.listing, folder, table_digest)
+  ranks.on_first(plan, state)
+  local sliced = slice_days(crew, state)
+  return (ranks.on_first(finish, state, sliced))
 end

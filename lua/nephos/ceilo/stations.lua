@@ -34,7 +34,7 @@ local SETTINGS = {"latitude", "longitude", "altitude", "calibration", "zone"}
 ---@field package by_key table<string, nephos.StationRow[]> under the names by which they find files
 ---@field package by_name table<string, nephos.StationRow[]> those that say more about a station that is already named
 ---@field package patterns {row: nephos.StationRow, matches: fun(names: string[]): boolean}[]
----@field package used table<nephos.StationRow, boolean>
+---@field package used table<integer, boolean> by line
 local Stations = {}
 Stations.__index = Stations
 
@@ -152,7 +152,7 @@ local function fill(self, claims, period)
   for _, setting in ipairs(SETTINGS) do
     local giver
     for _, row in ipairs(rows) do
-      self.used[row] = true
+      self.used[row.line] = true
       local rival = giver and row.from == giver.from and row.to == giver.to and claims[row] == claims[giver]
       if rival and row[setting] and row[setting] ~= giver[setting] then refuse_both(self, row, giver, setting) end
       giver = giver or row[setting] and row
@@ -183,14 +183,22 @@ function Stations:periods(path, header)
   return periods
 end
 
----@return string[] warnings about what has had no effect so far
-function Stations:warnings()
+---@return integer[] lines that have applied to a file since the last call
+function Stations:take_used_lines()
+  local lines = check.sorted_keys(self.used)
+  self.used = {}
+  return lines
+end
+
+---@param used table<integer, boolean> the lines that apply to any file
+---@return string[] warnings about what has no effect
+function Stations:warnings(used)
   local warnings, idle = {}, {}
   if #self.ignored > 0 then
     warnings[1] = ("%s: these columns are ignored: %s"):format(self.path, table.concat(self.ignored, ", "))
   end
   for _, row in ipairs(self.rows) do
-    idle[#idle + 1] = not self.used[row] and ("%d (%s)"):format(row.line, row.name or row.id) or nil
+    idle[#idle + 1] = not used[row.line] and ("%d (%s)"):format(row.line, row.name or row.id) or nil
   end
   if #idle > 0 then
     warnings[#warnings + 1] = ("%s: no profile belongs to line %s%s; check its station, files and dates")

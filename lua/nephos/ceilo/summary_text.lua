@@ -40,13 +40,18 @@ end
 local function describe_archive(summary, add)
   add(true, "%s read, %d skipped%s", counted(summary.files - summary.skipped_files, "file"), summary.skipped_files,
     summary.short_days and ("; %s with under 30 minutes of data"):format(counted(summary.short_days, "day")) or "")
+  add(summary.sliced_days and summary.sliced_days < summary.days, "%s new or changed",
+    counted(summary.sliced_days or 0, "day"))
+  add((summary.gone_days or 0) > 0, "%s kept, whose files are not among the inputs",
+    counted(summary.gone_days or 0, "day"))
+  add((summary.completed_days or 0) > 0, "%s completed with stored minutes, whose files have gone",
+    counted(summary.completed_days or 0, "day"))
   add(summary.dropped, "%s dropped (%s)", counted(summary.dropped_profiles, "profile"), reasons(summary.dropped or {}))
   add(summary.overlapping_days > 0, "%s had several products, of which one was chosen",
     counted(summary.overlapping_days, "day"))
   for _, group in ipairs(summary.likely_duplicates or {}) do
     add(true, "Likely duplicates, at one position: %s", group)
   end
-  for _, warning in ipairs(summary.warnings or {}) do add(true, "Warning: %s", warning) end
 end
 
 ---@param summary table
@@ -65,14 +70,22 @@ return function(summary)
       counted(summary.days, "day"), counted(summary.stations, "station"))
   end
   if summary.files then describe_archive(summary, add) end
-  if summary.steps then
+  if summary.steps and summary.resumed_at_step == summary.steps then
+    add(true, "Did not retrain: the model is finished, and learnt from %s; --force trains a new one",
+      counted(summary.trained_slices, "slice"))
+  elseif summary.steps then
     add(true, "Trained %s for %s (%s of %d); final loss %.3f", summary.preset, counted(summary.epochs, "epoch"),
       counted(summary.steps, "step"), summary.batch, summary.loss)
   end
   add(summary.clusters_used, "Clusters in use: %s of %s", summary.clusters_used, summary.clusters)
-  for _, name in ipairs{"device", "model", "assignments", "features", "report"} do
+  add(summary.assigned_days, "%s assigned now", counted(summary.assigned_days or 0, "day"))
+  add((summary.unknown_slices or 0) > 0, "%s unknown, being unlike the training data",
+    counted(summary.unknown_slices or 0, "slice"))
+  for _, warning in ipairs(summary.warnings or {}) do add(true, "Warning: %s", warning) end
+  for _, name in ipairs{"device", "model", "assignments", "timeline", "features", "report"} do
     add(summary[name], "%s: %s", name:gsub("^.", string.upper), summary[name])
   end
+  add(summary.kept_in, "Days kept in: %s", summary.kept_in)
   if summary.pictures then
     add(true, "Drew %s: %s%s", counted(summary.days, "day"), summary.pictures[1], summary.days > 1 and ", ..." or "")
   end

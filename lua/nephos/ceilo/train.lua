@@ -1,8 +1,9 @@
--- The step from stored slices to a model.
+-- The step from stored slices to a model, and its results for them.
 local check = require "nephos.check"
 local files = require "nephos.files"
 local options = require "nephos.ceilo.options"
-local run_folder = require "nephos.ceilo.run_folder"
+local ranks = require "nephos.ranks"
+local results = require "nephos.ceilo.results"
 local training = require "nephos.ceilo.training"
 
 ---@param slices string
@@ -12,8 +13,7 @@ return function(slices, given)
   local resolved = options.resolve("train", given)
   files.expect_file(check.type(slices, "string", "the path of the slices"))
   local chosen = training.experiment(resolved)
-  local _ <close> = files.lock_folder(resolved.output)
-  files.remove_partial(resolved.output)
-  run_folder.check(resolved.output, resolved.force)
-  return training.run(chosen, slices, resolved)
+  local _ <close> = ranks.lock_folder(resolved.output)
+  results.check_folder(resolved.output, resolved.force)
+  return results.train_and_assign(chosen, slices, resolved)
 end

@@ -6,4 +6,5 @@ return {
   output = {argname = "DIR", help = "The folder for the model and its log."},
   options = {"preset", "experiment", "clusters", "epochs", "batch", "seed", "device", "force", "quiet"},
   resumes = true,
+  shares = true,
 }
