@@ -14,6 +14,9 @@
 static const int64_t most_values = INT64_C(1) << 31;
 
 static Status checked(int result, const char *what) {
+  // The library reports a full disk as an error of HDF5's, or as a lack of permission.
+  if ((result == NC_EHDFERR || result == EACCES) && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG))
+    result = errno;
   return result == NC_NOERR ? STATUS_OK : FAIL(STATUS_OUTSIDE, "%s (%s)", what, nc_strerror(result));
 }
 
@@ -73,6 +76,7 @@ static void release_layout(const NetcdfFile *file) {
 Status netcdf_open(const char *path, NetcdfMode mode, NetcdfFile *file) {
   REQUIRE(path[0] == '/', "a netCDF path must be absolute, not '%s'", path);
   *file = (NetcdfFile){0};
+  errno = 0;
   const Status status =
       mode == NETCDF_CREATE ? create(path, file) : open_to_read(path, mode == NETCDF_READ_AGAIN, file);
   if (status != STATUS_OK) release_layout(file);
