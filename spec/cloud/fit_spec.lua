@@ -173,7 +173,8 @@ describe("the search for a heating", function()
     local response, wanted = drawn("response", {#modes, 200}), drawn("wanted", {#modes}) / 10
     local weights = drawn("weights", {400, #modes})
     local regressed = regression.response({weights = weights, residuals = (weights - wanted):matmul(response),
-      trust = nephos.ones({400, 1}, double), places = nephos.linspace(0, 1, 200, double)}, regression.priors(modes), 1e-5)
+      trust = nephos.ones({400, 1}, double), places = nephos.linspace(0, 1, 200, double)},
+      regression.priors(modes), 1e-5)
     support.assert_close(response, regressed, 1e-3)
     local here = -wanted:unsqueeze(1):matmul(response)[1]
     support.assert_close(wanted, regression.step(regressed, here, wanted * 0, 100), 1e-2)

@@ -1,0 +1,71 @@
+-- The long commands, on tiny inputs. Each writes into the folder `out`. One that `resumes` must never need --force, and
+-- one for `any_threads` gives the same result on any number of them. `locks` is what it locks within `out`.
+local nephos = require "nephos"
+local support = require "spec.support"
+
+local inputs = support.folder()
+
+local function made(name, make)
+  local path = inputs .. "/" .. name
+  if not support.exists(path) then assert(make(path)) end
+  return path
+end
+
+local function photograph()
+  return made("photograph.png", function(path)
+    local x, y = nephos.range(0.5, 48):unsqueeze(1), nephos.range(0.5, 36):unsqueeze(2)
+    return nephos.image.write(path, ((((x - 24) / 16) ^ 2 + ((y - 28) / 20) ^ 2):lt(1) & y:lt(28)):to("float32"))
+  end)
+end
+
+local function scenes()
+  return made("scenes", function(path)
+    return nephos.cloud.dataset{output = path, scenes = 5, size = 16, quiet = true}
+  end)
+end
+
+local function cloud_model()
+  return made("cloud-model", function(path)
+    return nephos.cloud.train(scenes(), {output = path, weights = "random", lambda = 0, epochs = 1, batch = 2,
+      autoencoder_steps = 2, quiet = true})
+  end)
+end
+
+local function days()
+  return made("days", function(path) return nephos.ceilo.synth{output = path, sites = 2, days = 3, quiet = true} end)
+end
+
+local function slices()
+  return made("slices.h5", function(path) return nephos.ceilo.slice(days(), {output = path, quiet = true}) end)
+end
+
+local function words(text, ...)
+  local list = {}
+  for word in text:gmatch("%S+") do list[#list + 1] = word end
+  return table.move({...}, 1, select("#", ...), #list + 1, list)
+end
+
+local PICTURES = " --duration 0.2 --width 32 --height 24"
+local TRAINING = " --clusters 3 --epochs 3 --batch 8"
+
+return {
+  {name = "cloud simulate", any_threads = true,
+    words = function() return words("cloud simulate -o out --size 16 --vdb-sequence" .. PICTURES) end},
+  {name = "cloud fit", any_threads = true, words = function()
+    return words("cloud fit -o out --size 16 --evaluations 3" .. PICTURES, photograph(), "--mask", photograph())
+  end},
+  {name = "cloud dataset", resumes = true, any_threads = true,
+    words = function() return words("cloud dataset -o out --size 16 --scenes 22") end},
+  {name = "cloud train", resumes = true, words = function()
+    return words("cloud train -o out --weights random --lambda 0 --epochs 2 --batch 4 --autoencoder-steps 10", scenes())
+  end},
+  {name = "cloud evaluate",
+    words = function() return words("cloud evaluate -o out --simulated 1", scenes(), cloud_model()) end},
+  {name = "ceilo synth", any_threads = true,
+    words = function() return words("ceilo synth -o out --sites 2 --days 3") end},
+  {name = "ceilo slice", resumes = true, locks = "/slices.h5.days", any_threads = true,
+    words = function() return words("ceilo slice -o out/slices.h5", days()) end},
+  {name = "ceilo train", resumes = true,
+    words = function() return words("ceilo train -o out" .. TRAINING, slices()) end},
+  {name = "ceilo run", resumes = true, words = function() return words("ceilo run -o out" .. TRAINING, days()) end},
+}
