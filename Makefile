@@ -4,6 +4,7 @@ LUA ?= lua5.4
 BINDIR ?= $(PREFIX)/bin
 LUADIR ?= $(PREFIX)/share/lua/5.4
 LIBDIR ?= $(PREFIX)/lib/lua/5.4
+DATADIR ?= $(PREFIX)/share
 JOBS ?= $(shell nproc)
 CFLAGS ?= -g
 export NEPHOS_TEST_DATA ?= ../shared/data
@@ -12,7 +13,8 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(filter 0,$(MAKELEVEL
 
 NEPHOS := $(BUILD)/bin/nephos
 
-.PHONY: all module install deps demo test test-sanitized gpu-check bundle lint format bench references clean
+.PHONY: all module install install-module deps demo test test-sanitized survival gpu-check bundle lint docs \
+  generated-docs format bench references clean
 .DELETE_ON_ERROR:
 
 all: module $(NEPHOS)
@@ -45,10 +47,23 @@ $(BUILD)/bin/count-plans: spec/cuda/count_plans.cu $(BUILD)/objects/nn/cudnn_pla
 $(NEPHOS): lua/bin/launcher.sh Makefile
 	@mkdir -p $(@D) && ln -sfnr lua $(BUILD)/lua && sed 's|@LUA@|$(LUA)|' $< > $@ && chmod +x $@
 
-install: module
+# LuaRocks stops at this, and makes its own launcher.
+install-module: module
 	install -D -t "$(DESTDIR)$(LIBDIR)/nephos" $(MODULE) $(PLUGINS)
-	cd lua && find nephos -name '*.lua' -exec install -D -m 644 {} "$(DESTDIR)$(LUADIR)/{}" \;
-	install -D lua/bin/nephos "$(DESTDIR)$(BINDIR)/nephos"
+	find lua/nephos -name '*.lua' -printf '%P\n' | xargs -I{} install -D -m 644 lua/nephos/{} "$(DESTDIR)$(LUADIR)/nephos/{}"
+
+# The installed command names its own folders, so it runs from any PREFIX.
+install: install-module $(NEPHOS)
+	lua=$$(realpath -ms "$(LUADIR)") && lib=$$(realpath -ms "$(LIBDIR)") && { echo "#!$$(command -v $(LUA))" && \
+	  echo "package.path = [[$$lua/?.lua;$$lua/?/init.lua;]] .. package.path" && \
+	  echo "package.cpath = [[$$lib/?.so;]] .. package.cpath" && \
+	  sed 1d lua/bin/nephos; } > $(BUILD)/installed-command
+	install -D $(BUILD)/installed-command "$(DESTDIR)$(BINDIR)/nephos"
+	for place in bash:bash-completion/completions/nephos zsh:zsh/site-functions/_nephos \
+	  fish:fish/vendor_completions.d/nephos.fish; do \
+	  $(NEPHOS) --completion $${place%:*} > $(BUILD)/completion && \
+	  install -D -m 644 $(BUILD)/completion "$(DESTDIR)$(DATADIR)/$${place#*:}" || exit; \
+	done
 
 deps:
 	@sh .ci/install-packages build
@@ -74,6 +89,13 @@ test-sanitized: deps
 	  LSAN_OPTIONS=suppressions="$(CURDIR)/spec/support/library-leaks.txt":print_suppressions=0 \
 	  $(MAKE) test SANITIZE=1 BUILD=$(BUILD)/sanitized LUA="$(LOADER) --preload $(RUN_TIMES) $$(command -v $(LUA))"
 
+MOMENTS ?= 20
+SEED ?= 1
+
+survival: deps
+	@$(MAKE) all
+	NEPHOS_COMMAND="$(abspath $(NEPHOS))" $(NEPHOS) lua spec/survival/run.lua $(MOMENTS) $(SEED) "$(COMMANDS)"
+
 gpu-check: all
 	sh spec/cuda/gpu-check $(NEPHOS)
 
@@ -84,14 +106,30 @@ bundle: deps
 
 C_FILES := $(wildcard csrc/*/*.[ch] csrc/*/*.inc csrc/*/*.cu csrc/*/*.cuh $(MPI_SOURCE) spec/cuda/*.cu spec/cuda/emulator/*)
 LANGUAGE_SERVER := $(BUILD)/tools/bin/lua-language-server
+SERVER_OPTIONS = --configpath="$(CURDIR)/.luarc.json" --logpath=$(BUILD)/tools/log
+GENERATED := api.md command.md
+
+$(LANGUAGE_SERVER):
+	sh .ci/install-language-server $(BUILD)/tools
+
+generated-docs: all $(LANGUAGE_SERVER)
+	@mkdir -p $(BUILD)/docs && rm -f $(GENERATED:%=$(BUILD)/docs/%)
+	$(LANGUAGE_SERVER) --doc=lua --doc_out_path=$(BUILD)/docs $(SERVER_OPTIONS) >/dev/null
+	NEPHOS_COMMAND=$(NEPHOS) $(NEPHOS) lua docs/generate/command.lua > $(BUILD)/docs/command.md
+
+docs: deps
+	@$(MAKE) generated-docs
+	cp $(GENERATED:%=$(BUILD)/docs/%) docs
 
 lint: deps
 	@sh .ci/install-packages lint
-	@test -x $(LANGUAGE_SERVER) || sh .ci/install-language-server $(BUILD)/tools
-	luacheck --quiet lua lua/bin/nephos examples spec rockspec/*
+	luacheck --quiet lua lua/bin/nephos docs examples spec rockspec/*
 	@echo clang-format && clang-format --dry-run --Werror $(C_FILES)
-	@$(MAKE) $(SOURCES:%=tidy/%) tidy/$(MPI_SOURCE)
-	$(LANGUAGE_SERVER) --check lua --checklevel=Warning --configpath="$(CURDIR)/.luarc.json" --logpath=$(BUILD)/tools/log
+	@$(MAKE) $(SOURCES:%=tidy/%) tidy/$(MPI_SOURCE) generated-docs
+	$(LANGUAGE_SERVER) --check lua --checklevel=Warning $(SERVER_OPTIONS)
+	@for page in $(GENERATED); do \
+	  diff -u docs/$$page $(BUILD)/docs/$$page || { echo "docs/$$page is out of date; run: make docs" >&2 && exit 1; }; \
+	done
 
 tidy/%:
 	@echo clang-tidy $* && clang-tidy --quiet $* -- $(LANGUAGE) $(WARNINGS) $(INCLUDES) -DNEPHOS_ISA=baseline 2>/dev/null

@@ -13,10 +13,11 @@ test = {type = "command", command = "make test"}
 build = {
   type = "make",
   build_target = "module",
+  install_target = "install-module",
+  install = {bin = {nephos = "lua/bin/nephos"}},
   variables = {
     BUILD = "build/rock",
     LUA_INCDIR = "$(LUA_INCDIR)",
-    BINDIR = "$(BINDIR)",
     LUADIR = "$(LUADIR)",
     LIBDIR = "$(LIBDIR)",
   },
