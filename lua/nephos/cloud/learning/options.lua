@@ -1,4 +1,5 @@
 -- The options of `cloud dataset`, `cloud train` and `cloud evaluate`, for both Lua calls and the command.
+local BACKBONES = require "nephos.models.backbone_weights"
 local check = require "nephos.check"
 local cloud_options = require "nephos.cloud.options"
 local presets = require "nephos.cloud.learning.presets"
@@ -26,10 +27,6 @@ local function like(spec, default, help)
   return {kind = spec.kind, argname = spec.argname, check = spec.check, default = default, help = help}
 end
 
-local function backbone(value, name)
-  check.choice({mobilenetv2 = true, resnet18 = true, resnet50 = true, vgg19 = true}, value, name)
-end
-
 -- In the order in which --help lists them.
 local OPTIONS = {
   dataset = {
@@ -44,8 +41,8 @@ local OPTIONS = {
     {"lambda", {kind = "number", default = 0.001, help = "The weight of the adversarial loss in F's",
       check = function(value, name) check.number(value, name, 0, 100) end}},
     {"preset", like(shared.preset, "fast", "The networks' sizes, augmentation and schedule")},
-    {"backbone", {kind = "text", argname = "mobilenetv2|resnet18|resnet50|vgg19", default = "mobilenetv2",
-      check = backbone, help = "The network F"}},
+    {"backbone", {kind = "text", argname = table.concat(check.sorted_keys(BACKBONES), "|"), default = "mobilenetv2",
+      check = function(value, name) check.choice(BACKBONES, value, name) end, help = "The network F"}},
     {"weights", text("imagenet|random|OWNER/NAME|FILE", "imagenet",
       "F's first weights: a name at huggingface.co, or a safetensors file")},
     {"autoencoder", text("MODEL", nil, "Take the autoencoder of an earlier model (default: train one)")},
