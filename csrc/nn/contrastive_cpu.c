@@ -7,6 +7,9 @@
 // Vectors up to SHORT long are multiplied a panel at a time, as the library would spend longer on packing them.
 enum { WIDE_BLOCK = 8 * PANEL, SHORT = 32 };
 
+// Up to this many longer vectors make one block. Added to its transpose, it then needs one product for the gradient.
+enum { FEW = 512 };
+
 // So many rows of a panel stay in the first cache from one product to the next.
 enum { NEAR_ROWS = 96 };
 
@@ -64,9 +67,10 @@ static void pull_panel(const Work *work, int64_t first, int64_t columns, const f
 
 static Status run(const Tensor *vectors, double temperature, bool balancing, Tensor *loss, Tensor *gradient) {
   const int64_t count = vectors->size[0], length = vectors->size[1];
-  const int parts = (int)MIN(omp_get_max_threads(), ceil_div(count, WIDE_BLOCK));
   const DType dtype = vectors->dtype;
-  const int64_t width = dtype == FLOAT32 && length <= SHORT ? PANEL : WIDE_BLOCK;
+  const bool in_panels = dtype == FLOAT32 && length <= SHORT, whole = !in_panels && count <= FEW;
+  const int parts = whole ? 1 : (int)MIN(omp_get_max_threads(), ceil_div(count, WIDE_BLOCK));
+  const int64_t width = in_panels ? PANEL : whole ? round_up_to(count, 2L * PANEL) + PANEL : WIDE_BLOCK;
   __attribute__((cleanup(work_release)))
   Work work = {.count = count, .length = length, .width = width, .parts = parts, .temperature = temperature};
   TRY(tensor_create_like(&work.units, vectors, dtype));

@@ -61,6 +61,10 @@ static bool TYPED(run_part)(const Work *work, int part, bool pulling, double *to
       *total += TYPED(cross_entropy)(work, block + c, first + c, MIN(PANEL, columns - c));
     if (pulling && width == PANEL) {
       pull_panel(work, first, columns, (float *)block, (float *)pulls);
+    } else if (pulling && columns == count) {
+      for (int64_t i = 0; i < count; i++)
+        for (int64_t j = 0; j < i; j++) block[j * width + i] = block[i * width + j] += block[j * width + i];
+      succeeded &= TYPED(gemm)(count, length, count, (Matrix){block, width, false}, units, false, pulls, length);
     } else if (pulling) {
       succeeded &= TYPED(gemm)(columns, length, count, (Matrix){block, width, true}, units, true,
                                pulls + first * length, length);
