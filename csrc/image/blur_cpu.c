@@ -13,16 +13,17 @@ static int64_t reflected(int64_t at, int64_t size) {
   return at < size ? at : 2 * size - 1 - at;
 }
 
-// out[i] = the weighted sum of lines[-radius][i] to lines[radius][i], for `count` rounded up to a group.
-static void weigh(const double *const *lines, const double *weights, int64_t radius, int64_t count, double *out) {
-  for (int64_t i = 0; i < count; i += GROUP) {
-    Doubles sums[4];
-    for (int v = 0; v < 4; v++) sums[v] = ((const Doubles *)(lines[0] + i))[v] * weights[0];
-    for (int64_t k = radius; k > 0; k--)
-      for (int v = 0; v < 4; v++)
-        sums[v] += (((const Doubles *)(lines[-k] + i))[v] + ((const Doubles *)(lines[k] + i))[v]) * weights[k];
-    for (int v = 0; v < 4; v++) ((Doubles *)(out + i))[v] = sums[v];
-  }
+// Rows that are blurred down together, while the pieces of the rows that they share are in the first cache.
+enum { TOGETHER = 4 };
+
+// A group of weighted sums of lines[-radius] to lines[radius], from their element `at`.
+INLINE void weigh(const double *const *lines, const double *weights, int64_t radius, int64_t at, double *out) {
+  Doubles sums[4];
+  for (int v = 0; v < 4; v++) sums[v] = ((const Doubles *)(lines[0] + at))[v] * weights[0];
+  for (int64_t k = radius; k > 0; k--)
+    for (int v = 0; v < 4; v++)
+      sums[v] += (((const Doubles *)(lines[-k] + at))[v] + ((const Doubles *)(lines[k] + at))[v]) * weights[k];
+  for (int v = 0; v < 4; v++) ((Doubles *)out)[v] = sums[v];
 }
 
 typedef struct {
@@ -46,25 +47,37 @@ static bool load_row(const Blur *blur, int64_t channel, int64_t y, double *row) 
   return finite;
 }
 
-// Source rows pass through a ring, which is followed in `memory` by the row between the passes and the result.
+// `row` has room for the radius on each side.
+static void blur_across(const Blur *blur, double *row, const double **lines, double *out) {
+  const int64_t radius = blur->radius, width = blur->width, whole = width / GROUP * GROUP;
+  for (int64_t k = 1; k <= radius; k++) {
+    row[-k] = row[reflected(-k, width)];
+    row[width - 1 + k] = row[reflected(width - 1 + k, width)];
+  }
+  for (int64_t k = -radius; k <= radius; k++) lines[k] = row + k;
+  for (int64_t x = 0; x < whole; x += GROUP) weigh(lines, blur->weights, radius, x, out + x);
+  double last[GROUP];
+  weigh(lines, blur->weights, radius, whole, last);
+  memcpy(out + whole, last, (width - whole) * sizeof *last);
+}
+
+// Source rows pass through a ring, which is followed in `memory` by the rows between the passes.
 static bool blur_rows(const Blur *blur, int64_t channel, int64_t begin, int64_t end, double *memory,
                       const double **lines, double *out) {
-  const int64_t radius = blur->radius, width = blur->width, ring = MIN(2 * radius + 1, blur->height);
-  double *middle = memory + ring * blur->pitch + radius, *result = memory + (ring + 1) * blur->pitch;
-  memset(memory, 0, (ring + 2) * blur->pitch * sizeof(double));
+  const int64_t radius = blur->radius, width = blur->width, ring = MIN(2 * radius + TOGETHER, blur->height);
+  double *middle = memory + ring * blur->pitch + radius;
+  memset(memory, 0, (ring + TOGETHER) * blur->pitch * sizeof(double));
   bool finite = true;
-  for (int64_t y = begin, loaded = MAX(begin - radius, 0); y < end; y++) {
-    for (; loaded < MIN(y + radius + 1, blur->height); loaded++)
+  for (int64_t y = begin, loaded = MAX(begin - radius, 0); y < end; y += TOGETHER) {
+    const int64_t rows = MIN(TOGETHER, end - y);
+    for (; loaded < MIN(y + rows + radius, blur->height); loaded++)
       finite &= load_row(blur, channel, loaded, memory + loaded % ring * blur->pitch);
-    for (int64_t k = -radius; k <= radius; k++) lines[k] = memory + reflected(y + k, blur->height) % ring * blur->pitch;
-    weigh(lines, blur->weights, radius, width, middle);
-    for (int64_t k = 1; k <= radius; k++) {
-      middle[-k] = middle[reflected(-k, width)];
-      middle[width - 1 + k] = middle[reflected(width - 1 + k, width)];
-    }
-    for (int64_t k = -radius; k <= radius; k++) lines[k] = middle + k;
-    weigh(lines, blur->weights, radius, width, result);
-    memcpy(out + (y * blur->channels + channel) * width, result, width * sizeof(double));
+    for (int64_t k = -radius; k < rows + radius; k++)
+      lines[k] = memory + reflected(y + k, blur->height) % ring * blur->pitch;
+    for (int64_t x = 0; x < width; x += GROUP)
+      for (int64_t r = 0; r < rows; r++) weigh(lines + r, blur->weights, radius, x, middle + r * blur->pitch + x);
+    for (int64_t r = 0; r < rows; r++)
+      blur_across(blur, middle + r * blur->pitch, lines, out + ((y + r) * blur->channels + channel) * width);
   }
   return finite;
 }
@@ -79,8 +92,9 @@ Status gaussian_blur(const Tensor *image, double unit, double sigma, Tensor *out
   TEMPORARY(lines);
   TRY(view_permute(image, 3, (int[]){2, 0, 1}, &planes));
   TRY(tensor_create(&weights, host_device(), FLOAT64, SIZES(radius + 1)));
-  TRY(tensor_create(&memory, host_device(), FLOAT64, SIZES(parts, MIN(2 * radius + 1, height) + 2, pitch)));
-  TRY(tensor_create(&lines, host_device(), UINT8, SIZES(parts, 2 * radius + 1, sizeof(double *))));
+  TRY(tensor_create(&memory, host_device(), FLOAT64,
+                    SIZES(parts, MIN(2 * radius + TOGETHER, height) + TOGETHER, pitch)));
+  TRY(tensor_create(&lines, host_device(), UINT8, SIZES(parts, 2 * radius + TOGETHER, sizeof(double *))));
   TRY(tensor_create(out, host_device(), FLOAT64, SIZES(height, channels, width)));
   const Blur blur = {walk_over(&planes), height, width, channels, radius, pitch, unit, weights.data};
 
@@ -94,7 +108,7 @@ Status gaussian_blur(const Tensor *image, double unit, double sigma, Tensor *out
     for (int64_t channel = 0; channel < channels; channel++)
       finite &= blur_rows(&blur, channel, height * part / parts, height * (part + 1) / parts,
                           (double *)memory.data + part * memory.stride[0],
-                          (const double **)lines.data + part * (2 * radius + 1) + radius, out->data);
+                          (const double **)lines.data + part * lines.size[1] + radius, out->data);
   REQUIRE(finite, "the image holds NaN or infinite values; replace them first");
   return STATUS_OK;
 }

@@ -171,7 +171,11 @@ static Status queue_edges(const PixelGraph *graph, Tensor *unsorted, Tensor *ban
   queue->scratch = unsorted->data;
 #pragma omp parallel for num_threads(parts)
   for (int part = 0; part < parts; part++)
-    for (int64_t i = 0; i < counts[part]; i++) queue->edges[place[part][band_of(kept[part][i].key)]++] = kept[part][i];
+    for (int64_t i = 0; i < counts[part]; i++) {
+      Keyed *target = queue->edges + place[part][band_of(kept[part][i].key)]++;
+      *target = kept[part][i];
+      __builtin_prefetch((char *)target + 64, 1); // the processor cannot follow so many streams by itself
+    }
   return STATUS_OK;
 }
 

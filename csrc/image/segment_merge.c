@@ -7,8 +7,9 @@ typedef struct {
   int64_t count, room;
 } List;
 
+// A pixel. Only a root, which is its own parent, uses the other fields.
 typedef struct {
-  int32_t size;
+  int32_t parent, size;
   float limit; // an edge must cost less than this to join the segment
 } Segment;
 
@@ -16,11 +17,10 @@ typedef struct {
   const PixelGraph *graph;
   double scale;
   uint32_t from_offset[DIRECTIONS], to_offset[DIRECTIONS];
-  int32_t *parents;  // a root is its own
-  Segment *segments; // by root
-  List late[BANDS];  // edges that were set aside and are needed after all
-  List due;          // those of them in the current band, as a heap
-  List refused;      // in order of cost
+  Segment *segments;
+  List late[BANDS]; // edges that were set aside and are needed after all
+  List due;         // those of them in the current band, as a heap
+  List refused;     // in order of cost
   bool out_of_memory;
 } Merge;
 
@@ -58,15 +58,15 @@ static Keyed heap_pop(List *due) {
 }
 
 // Nearly every root is within two steps, and taking both regardless costs less than a branch that cannot be predicted.
-INLINE int32_t root_of(int32_t *parents, int32_t pixel) {
-  int32_t below = parents[pixel], root = parents[below];
-  while (parents[root] != root) {
-    const int32_t above = parents[root];
-    parents[below] = above;
+INLINE int32_t root_of(Segment *segments, int32_t pixel) {
+  int32_t below = segments[pixel].parent, root = segments[below].parent;
+  while (segments[root].parent != root) {
+    const int32_t above = segments[root].parent;
+    segments[below].parent = above;
     below = root;
     root = above;
   }
-  return parents[pixel] = root;
+  return segments[pixel].parent = root;
 }
 
 INLINE int32_t from_pixel(const Merge *merge, uint32_t edge) {
@@ -77,8 +77,8 @@ INLINE int32_t to_pixel(const Merge *merge, uint32_t edge) {
 }
 
 INLINE bool ends_differ(Merge *merge, uint32_t edge, int32_t *a, int32_t *b) {
-  *a = root_of(merge->parents, from_pixel(merge, edge));
-  *b = root_of(merge->parents, to_pixel(merge, edge));
+  *a = root_of(merge->segments, from_pixel(merge, edge));
+  *b = root_of(merge->segments, to_pixel(merge, edge));
   return *a != *b;
 }
 
@@ -86,30 +86,40 @@ INLINE Segment *join(Merge *merge, int32_t a, int32_t b) {
   Segment *segments = merge->segments;
   const int32_t larger = a ^ ((a ^ b) & -(segments[a].size < segments[b].size)), smaller = a ^ b ^ larger;
   segments[larger].size = segments[a].size + segments[b].size;
-  merge->parents[smaller] = larger;
+  segments[smaller].parent = larger;
   return &segments[larger];
 }
 
-// Any edge nearby may have been set aside on the strength of the refused one.
+// Any edge nearby may have been set aside on the strength of the refused one. Those whose ends differ are listed
+// first, with no branch on each.
 static void refuse(Merge *merge, Keyed refused) {
   const PixelGraph *graph = merge->graph;
-  const int64_t y = refused.item / 4 / (uint32_t)graph->width, x = refused.item / 4 - y * graph->width;
+  const uint32_t width = (uint32_t)graph->width, centre = refused.item / 4;
+  const int64_t y = centre / width, x = centre % width;
   append(merge, &merge->refused, refused);
-  for (int64_t row = MAX(y - 1, 0); row <= MIN(y + 1, graph->height - 1); row++) {
-    for (int64_t column = MAX(x - 1, 0); column <= MIN(x + 1, graph->width - 1); column++) {
-      const int64_t owner = row * graph->width + column;
-      for (unsigned bits = graph->set_aside[owner]; bits; bits &= bits - 1) {
-        const int direction = __builtin_ctz(bits);
-        int32_t a = 0, b = 0;
-        if (!ends_differ(merge, 4 * owner + direction, &a, &b)) continue;
-        const Keyed edge = {bits_of_double(edge_cost(graph, row, column, direction)), 4 * owner + direction};
-        if (band_of(edge.key) <= band_of(refused.key))
-          heap_push(merge, edge);
-        else
-          append(merge, &merge->late[band_of(edge.key)], edge);
-      }
-      graph->set_aside[owner] = 0;
+  uint64_t nearby = 0; // 16 bits for each of three rows, and four of those for each of three pixels
+  for (int dy = -(y > 0); dy <= (y < graph->height - 1); dy++) {
+    for (int dx = -(x > 0); dx <= (x < width - 1); dx++) {
+      uint8_t *bits = &graph->set_aside[(y + dy) * width + x + dx];
+      nearby |= (uint64_t)*bits << (16 * (dy + 1) + 4 * (dx + 1));
+      *bits = 0;
     }
+  }
+  const uint32_t corner = 4 * (centre - width - 1);
+  int needed[9 * DIRECTIONS], count = 0;
+  for (; nearby; nearby &= nearby - 1) {
+    const int bit = needed[count] = __builtin_ctzll(nearby);
+    int32_t a = 0, b = 0;
+    count += ends_differ(merge, corner + bit / 16 * 4 * width + bit % 16, &a, &b);
+  }
+  for (int i = 0; i < count; i++) {
+    const int bit = needed[i];
+    const double cost = edge_cost(graph, y - 1 + bit / 16, x - 1 + bit % 16 / 4, bit % 4);
+    const Keyed edge = {bits_of_double(cost), corner + bit / 16 * 4 * width + bit % 16};
+    if (band_of(edge.key) <= band_of(refused.key))
+      heap_push(merge, edge);
+    else
+      append(merge, &merge->late[band_of(edge.key)], edge);
   }
 }
 
@@ -132,23 +142,24 @@ enum { FAR_AHEAD = 16, NEAR_AHEAD = 6 };
 
 // Edges come in order of cost, so from all over the image. First fetch their ends' parents, then what those lead to.
 INLINE void prefetch(const Merge *merge, uint32_t far, uint32_t near) {
-  __builtin_prefetch(&merge->parents[from_pixel(merge, far)]);
-  __builtin_prefetch(&merge->parents[to_pixel(merge, far)]);
-  const int32_t a = merge->parents[from_pixel(merge, near)], b = merge->parents[to_pixel(merge, near)];
-  __builtin_prefetch(&merge->parents[a]);
-  __builtin_prefetch(&merge->parents[b]);
+  __builtin_prefetch(&merge->segments[from_pixel(merge, far)]);
+  __builtin_prefetch(&merge->segments[to_pixel(merge, far)]);
+  const int32_t a = merge->segments[from_pixel(merge, near)].parent, b = merge->segments[to_pixel(merge, near)].parent;
   __builtin_prefetch(&merge->segments[a]);
   __builtin_prefetch(&merge->segments[b]);
 }
 
 static void merge_band(Merge *merge, const EdgeQueue *queue, int band) {
+  // The earlier bands are spent, and have left room before this one for its late edges, unless there are very many.
   Keyed *next = queue->edges + queue->start[band], *end = queue->edges + queue->start[band + 1];
-  keyed_sort(next, end - next, queue->scratch);
   const List *late = &merge->late[band];
-  for (int64_t i = 0; i < late->count; i++) {
-    int32_t a = 0, b = 0;
-    if (ends_differ(merge, late->items[i].item, &a, &b)) heap_push(merge, late->items[i]);
+  for (int64_t i = late->count - 1; i >= 0; i--) {
+    if (next > queue->edges)
+      *--next = late->items[i];
+    else
+      heap_push(merge, late->items[i]);
   }
+  keyed_sort(next, end - next, queue->scratch);
   while (next < end || merge->due.count > 0) {
     if (end - next > FAR_AHEAD) prefetch(merge, next[FAR_AHEAD].item, next[NEAR_AHEAD].item);
     const bool overdue = merge->due.count > 0 && (next == end || merge->due.items[0].key < next->key);
@@ -165,11 +176,11 @@ static void absorb_small_segments(Merge *merge, int64_t min_size) {
   }
 }
 
-static int32_t number_segments(int32_t *parents, int32_t pixels, int32_t *labels) {
+static int32_t number_segments(Segment *segments, int32_t pixels, int32_t *labels) {
   memset(labels, 0, pixels * sizeof *labels);
   int32_t count = 0;
   for (int32_t pixel = 0; pixel < pixels; pixel++) {
-    const int32_t root = root_of(parents, pixel);
+    const int32_t root = root_of(segments, pixel);
     if (labels[root] == 0) labels[root] = ++count;
     labels[pixel] = labels[root];
   }
@@ -179,25 +190,22 @@ static int32_t number_segments(int32_t *parents, int32_t pixels, int32_t *labels
 Status segment_merge(const PixelGraph *graph, const EdgeQueue *queue, const Segmentation *settings, int32_t *labels,
                      int64_t *count) {
   const int32_t pixels = (int32_t)(graph->height * graph->width);
-  TEMPORARY(parents);
   TEMPORARY(segments);
-  TRY(tensor_create(&parents, host_device(), INT32, SIZES(pixels)));
   TRY(tensor_create(&segments, host_device(), UINT8, SIZES(pixels, sizeof(Segment))));
-  Merge merge = {.graph = graph, .scale = settings->scale / 255, .parents = parents.data, .segments = segments.data};
+  Merge merge = {.graph = graph, .scale = settings->scale / 255, .segments = segments.data};
   for (int direction = 0; direction < DIRECTIONS; direction++) {
     merge.from_offset[direction] = from_row(direction) * graph->width;
     merge.to_offset[direction] = to_row(direction) * graph->width + to_column(direction);
   }
   for (int32_t pixel = 0; pixel < pixels; pixel++) {
-    merge.parents[pixel] = pixel;
-    merge.segments[pixel] = (Segment){1, (float)merge.scale};
+    merge.segments[pixel] = (Segment){pixel, 1, (float)merge.scale};
   }
   for (int band = 0; band < BANDS; band++) {
     merge_band(&merge, queue, band);
     free(merge.late[band].items);
   }
   absorb_small_segments(&merge, settings->min_size);
-  *count = number_segments(merge.parents, pixels, labels);
+  *count = number_segments(merge.segments, pixels, labels);
   free(merge.due.items);
   free(merge.refused.items);
   return merge.out_of_memory ? FAIL(STATUS_NO_MEMORY, "out of memory in segmentation") : STATUS_OK;
