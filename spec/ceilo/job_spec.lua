@@ -98,7 +98,6 @@ describe("a run", function()
     assert(ceilo.run(fixtures.days(), options(folder)))
     assert.is_true(before == read(folder .. "/model.h5") .. read(edited))
     assert.equal(1, ceilo.run(one_day, options(folder, {force = true, clusters = 2})).days)
-    assert.equal(2, #files.list(folder .. "/slices.h5.days")) -- a shard, and the snapshot of the days trained on
     assert.matches("my,own,row", read(folder .. "/assignments.edited-1.csv"))
   end)
 

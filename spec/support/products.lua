@@ -40,7 +40,7 @@ end
 -- file: {level (1 or 2), times, value (as stored), instrument, site, letter, serial, latitude}; 20 gates of 30 m.
 function products.eprofile(file)
   local range, times = nephos.range(15, 600, 30):to("float64"), nephos.tensor(file.times, {dtype = "float64"})
-  local values = nephos.full({#times, #range}, file.value or 1)
+  local values = nephos.ones{#times, #range} * (file.value or 1)
   local variables = {time = {times / 86400, "time", "days since 1970-01-01 00:00:00"},
     station_altitude = {1327, "", "m"},
     station_latitude = {file.latitude or 46.5}, station_longitude = {7.5}}

@@ -5,10 +5,10 @@ local native = require "nephos.native"
 local shard = require "nephos.ceilo.shard"
 local tensor = require "nephos.tensor"
 
-local rounds = {}
+local MOST_SLICES = 8192
 
 -- Two rounds are held at once. This many bytes are the screened images of the most slices.
-local MOST_SLICES, MOST_BYTES = 8192, 8192 * 64 * 1440
+local rounds = {MOST_BYTES = MOST_SLICES * 64 * 1440}
 
 ---@class nephos.Store
 ---@field package current? nephos.Round
@@ -33,7 +33,7 @@ local function most_days(data, parts)
     for _, length in ipairs(layout.shape) do size = size * length end
     bytes, seen[part] = bytes + (seen[part] and 0 or size), true
   end
-  return MOST_BYTES // math.max(bytes, 1)
+  return rounds.MOST_BYTES // math.max(bytes, 1)
 end
 
 ---@param data nephos.Store
