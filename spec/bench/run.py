@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -26,10 +27,10 @@ def spread(seconds):
 
 
 class Bench:
-    def __init__(self, options, scratch, ratios):
+    def __init__(self, options, scratch):
         self.nephos, self.scratch = str(Path(options.nephos).resolve()), Path(scratch)
         self.data = Path(os.environ.get("NEPHOS_TEST_DATA", "../shared/data"))
-        self.quick, self.only, self.ratios = options.quick, options.only, ratios
+        self.quick, self.only, self.ratios = options.quick, options.only, []
 
     @staticmethod
     def call(*words, env=None):
@@ -110,6 +111,14 @@ def set_environment(options):
         os.environ.update(ONLY_AVX2)
 
 
+def run_case(case, options):
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(options, scratch)
+        importlib.import_module(f"{case}_bench").run(bench)
+    sys.stdout.flush()
+    return bench.ratios
+
+
 def main():
     known = sorted(path.name.removesuffix("_bench.py") for path in HERE.glob("*_bench.py"))
     options, processor = parse(known), Path("/proc/cpuinfo").read_text()
@@ -121,12 +130,13 @@ def main():
     print(f"{model[1] if model else 'Unknown processor'}, {len(os.sched_getaffinity(0))} cores, {memory / 1e9:.0f} GB, "
           f"load {os.getloadavg()[0]:.1f}", flush=True)
     subprocess.run([options.nephos, "info"], check=True)
-    print("Times are medians, with their range, and as a multiple of Nephos's.")
+    print("Times are medians, with their range, and as a multiple of Nephos's.", flush=True)
     ratios = []
     for case in options.cases or known:
         began = time.perf_counter()
-        with tempfile.TemporaryDirectory() as scratch:
-            importlib.import_module(f"{case}_bench").run(Bench(options, scratch, ratios))
+        # A process of its own, since one case's libraries would count in the peak memory of the next one's children.
+        with ProcessPoolExecutor(1) as process:
+            ratios += process.submit(run_case, case, options).result()
         print(f"({case} took {time.perf_counter() - began:.0f} s)", flush=True)
     losses = sorted(entry for entry in ratios if entry[0] < 1)
     print(f"\nNephos beats its best peer in {len(ratios) - len(losses)} of {len(ratios)} comparisons.")

@@ -15,7 +15,9 @@ function timing.measure(work, count, warming)
     end
     if call > 0 then measured.seconds[call] = timing.clock() - began end
   end
-  measured.peak = nephos.memory().process_peak
+  -- getrusage would count the process that started this one.
+  local status <close> = assert(io.open("/proc/self/status"))
+  measured.peak = 1024 * status:read("a"):match("VmHWM:%s*(%d+)")
   return measured
 end
 

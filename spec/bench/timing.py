@@ -1,7 +1,8 @@
 """What every timed Python process shares. timing.lua is its twin."""
 import os
-import resource
+import re
 import time
+from pathlib import Path
 
 clock = time.process_time if os.environ.get("NEPHOS_BENCH_CPU_TIME") else time.perf_counter
 
@@ -18,4 +19,5 @@ def measure(work, count, warming=0):
 
 
 def with_peak(measured):
-    return {**measured, "peak": 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss}
+    """getrusage would count the process that started this one."""
+    return {**measured, "peak": 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])}
