@@ -3,13 +3,28 @@
 // Runs shorter than this are moved a column at a time, so that the inner loop is the long one.
 enum { SHORT_RUN = 16 };
 
+// For runs of a few kilobytes, the C library uses a string instruction, which takes up to twice as long.
+static void copy_bytes(char *restrict to, const char *restrict from, int64_t count) {
+  enum { STEP = 4 * sizeof(Floats) };
+  if (count < STEP) {
+    memcpy(to, from, count);
+    return;
+  }
+  typedef char Bytes __attribute__((vector_size(sizeof(Floats)), aligned(1), may_alias));
+  for (int64_t done = 0; done < count; done += STEP) {
+    const int64_t at = MIN(done, count - STEP);
+    for (int v = 0; v < 4; v++) ((Bytes *)(to + at))[v] = ((const Bytes *)(from + at))[v];
+  }
+}
+
 INLINE void move_run(char *spread, int64_t stride, char *dense, int64_t step, int64_t count, int64_t width,
                      bool gathering) {
   if (stride == 1 && step == 1) {
-    memcpy(gathering ? dense : spread, gathering ? spread : dense, count * width);
+    copy_bytes(gathering ? dense : spread, gathering ? spread : dense, count * width);
   } else if (stride == 0 && step == 1 && gathering) {
     char value[sizeof(int64_t)];
     memcpy(value, spread, width);
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++) memcpy(dense + i * width, value, width);
   } else {
 #pragma GCC unroll 4

@@ -106,25 +106,29 @@ static double TYPED(imbalance)(const Work *work, const REAL *vectors, REAL *grad
   return total;
 }
 
+static void TYPED(share_work)(const Work *work, const REAL *vectors, REAL *slopes, double *total, bool *succeeded) {
+#pragma omp for
+  for (int64_t row = 0; row < work->count; row++) TYPED(normalise)(work, vectors, row);
+#pragma omp for ordered
+  for (int part = 0; part < work->parts; part++) {
+    double own = 0;
+    const bool done = TYPED(run_part)(work, part, slopes != NULL, &own);
+#pragma omp ordered
+    {
+      *total += own;
+      *succeeded &= done;
+    }
+  }
+#pragma omp for nowait
+  for (int64_t row = 0; row < (slopes ? work->count : 0); row++)
+    TYPED(pull_back)(work, row, slopes + row * work->length);
+}
+
 static Status TYPED(run)(const Work *work, const Tensor *vectors, bool balancing, Tensor *loss, Tensor *gradient) {
   REAL *slopes = gradient ? gradient->data : NULL;
   bool succeeded = true;
   double total = 0;
-#pragma omp parallel num_threads(work->parts) reduction(& : succeeded)
-  {
-#pragma omp for
-    for (int64_t row = 0; row < work->count; row++) TYPED(normalise)(work, vectors->data, row);
-#pragma omp for ordered
-    for (int part = 0; part < work->parts; part++) {
-      double own = 0;
-      succeeded &= TYPED(run_part)(work, part, slopes != NULL, &own);
-#pragma omp ordered
-      total += own;
-    }
-#pragma omp for nowait
-    for (int64_t row = 0; row < (slopes ? work->count : 0); row++)
-      TYPED(pull_back)(work, row, slopes + row * work->length);
-  }
+  IN_TEAM(work->parts, TYPED(share_work)(work, vectors->data, slopes, &total, &succeeded))
   total /= (double)work->count;
   if (balancing) total += TYPED(imbalance)(work, vectors->data, slopes);
   *(REAL *)loss->data = (REAL)total;

@@ -229,10 +229,11 @@ static Plan plan_of(const Inverted *block, int threads) {
                .shares = 1};
   // Threads get equal numbers of bands. Thin ones mostly overlap, so a small prediction is shared by its panels.
   int64_t multiple = 1;
-  if (block->pass == INVERTED_PREDICT && size[1] * size[2] <= SMALL_IMAGE)
-    plan.shares = clamp_index(threads / size[0], 1, MIN(plan.panels, MOST_SHARES));
-  else
-    while (size[0] * multiple % threads != 0 && size[0] * multiple < 8L * threads) multiple++;
+  while (size[0] * multiple % threads != 0 && size[0] * multiple < 8L * threads) multiple++;
+  if (block->pass == INVERTED_PREDICT && size[1] * size[2] <= SMALL_IMAGE) {
+    plan.shares = MIN(multiple, MIN(plan.panels, MOST_SHARES));
+    multiple = 1;
+  }
   plan.bands = MIN(ceil_div(count_bands(&plan), multiple) * multiple, plan.out_height);
   const int64_t rows = ceil_div(plan.out_height, plan.bands);
   plan.bordered_room = (rows * block->stride + 2) * (plan.width + 2) * PANEL;

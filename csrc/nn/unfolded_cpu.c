@@ -15,28 +15,39 @@ typedef struct {
 #define SKIP_BFLOAT16
 #include "core/each_float.h"
 
+// Parts end at multiples of `unit` pixels. Each has a row of `rows` and, for the weights' gradient, one of `partial`.
+static void share_parts(const Conv *conv, int64_t unit, const Tensor *rows, const Tensor *partial, bool *succeeded) {
+  const int64_t parts = rows->size[0], units = shape_count(3, conv->output->size) / unit;
+#pragma omp for nowait
+  for (int part = 0; part < parts; part++) {
+    const int64_t begin = units * part / parts * unit, end = units * (part + 1) / parts * unit;
+    if ((rows->dtype == FLOAT32 ? run_part_float32 : run_part_float64)(conv, part, begin, end, rows, partial)) continue;
+#pragma omp atomic write
+    *succeeded = false;
+  }
+}
+
 Status unfolded_conv(const Conv *conv) {
   const int64_t images = conv->output->size[0], pixels = conv->output->size[1] * conv->output->size[2];
   const int64_t window = tensor_count(conv->weight) / conv->weight->size[0];
   const int64_t block_rows = MIN(MAX(BLOCK_ELEMENTS / window, FEWEST_BLOCK_ROWS), images * pixels);
   // Windows overlap, so only whole images can be added to without a race.
   const int64_t unit = conv->pass == CONV_INPUT_GRADIENT ? pixels : 1, units = images * pixels / unit;
-  const int threads = (int)MIN(omp_get_max_threads(), ceil_div(units, ceil_div(64, unit)));
+  // With few pixels the weights are the larger side, which the library then divides among the threads.
+  const bool few = images * pixels <= MIN(block_rows, conv->weight->size[0]);
+  const int threads = few ? 1 : (int)MIN(omp_get_max_threads(), ceil_div(units, ceil_div(64, unit)));
   const DType dtype = conv->input->dtype;
   const bool learning = conv->pass == CONV_WEIGHT_GRADIENT;
   TEMPORARY(rows);
   TEMPORARY(partial);
   TRY(tensor_create(&rows, host_device(), dtype, SIZES(threads, block_rows, window)));
-  if (learning) TRY(tensor_create(&partial, host_device(), dtype, SIZES(threads, tensor_count(conv->weight))));
+  if (learning && threads > 1)
+    TRY(tensor_create(&partial, host_device(), dtype, SIZES(threads, tensor_count(conv->weight))));
 
   bool succeeded = true;
-#pragma omp parallel for num_threads(threads) reduction(& : succeeded)
-  for (int part = 0; part < threads; part++) {
-    const int64_t begin = units * part / threads * unit, end = units * (part + 1) / threads * unit;
-    succeeded &= (dtype == FLOAT32 ? run_part_float32 : run_part_float64)(conv, part, begin, end, &rows, &partial);
-  }
+  IN_TEAM(threads, share_parts(conv, unit, &rows, partial.storage ? &partial : conv->weight, &succeeded))
   TRY(gemm_status(succeeded));
-  if (!learning) return STATUS_OK;
+  if (!partial.storage) return STATUS_OK;
   return host_device()->reduce->reduce(REDUCE_SUM, &partial, tensor_fold(&partial, 0, 0), conv->weight);
 }
 

@@ -2,6 +2,7 @@
 TorchScript's optimize_for_inference, and "compiled" is torch.compile, with freezing and its C++ wrapper to predict."""
 import json
 import sys
+import warnings
 from pathlib import Path
 
 import h5py
@@ -41,6 +42,7 @@ with h5py.File(start) as file, torch.no_grad():
 optimizer = torch.optim.Adam(model.parameters(), lr=3e-4, fused=mode != "eager")
 torch.set_grad_enabled(training)
 if "frozen" in mode:
+    warnings.simplefilter("ignore", FutureWarning)  # that TorchScript is deprecated
     from torch.jit._freeze import optimize_for_inference
     from torch.jit._trace import trace
     model = optimize_for_inference(trace(model, images))

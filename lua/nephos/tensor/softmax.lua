@@ -8,7 +8,9 @@ local KEEP = {keep = true}
 local softmax = autograd.operation{
   name = "softmax",
   forward = function(context, x, dim)
-    local weights = (x - x:max(dim, KEEP)):exp()
+    local shifted = x - x:max(dim, KEEP)
+    local weights <close> = shifted:exp()
+    shifted:release()
     local y = weights / weights:sum(dim, KEEP)
     context:save(y, dim)
     return y
