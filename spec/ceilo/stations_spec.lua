@@ -16,6 +16,27 @@ end
 
 local NOON = log(721, 725)
 
+describe("dated files whose names differ in a word", function()
+  local function stations(contents)
+    local days, summary = days_of(contents)
+    return {days[1].facts.station, days[2] and days[2].facts.station}, summary.warnings
+  end
+  local parted = {"site-field-CL31", "site-roof-CL31"}
+
+  it("are two instruments if they measure at once for a few minutes, or take turns with other firmware", function()
+    assert.same(parted, (stations{["20240701_roof"] = log(1, 100), ["20240701_field"] = log(91, 200, {counts = 7})}))
+    assert.same(parted, (stations{["2024070100_roof"] = log(1, 10), ["2024070102_roof"] = log(121, 130),
+      ["2024070101_field"] = log(61, 70, {firmware = "170"})}))
+  end)
+
+  it("are merged with a warning if nothing parts them, and silently if only a number differs", function()
+    local merged, warnings = stations{["20240701_roof"] = log(1, 10), ["20240701_field"] = log(11, 20)}
+    assert.same({"site-CL31"}, merged)
+    assert.matches("_field and .*_roof differ in a word, and are both taken for site%-CL31", warnings[1])
+    assert.same({{"site-CL31"}}, {stations{["20240701_1"] = log(1, 10), ["20240701_2"] = log(11, 20)}})
+  end)
+end)
+
 describe("a table of stations", function()
   local function utf16(text)
     return "\255\254" .. text:gsub(utf8.charpattern,

@@ -14,6 +14,10 @@ local SAME_PLACE = 0.001
 -- is put back repeats.
 local RIVAL_SHARE, RIVAL_MINUTES = 0.75, 90
 
+-- A clock that is put back changes no word in a logger's names, so a few minutes do for files whose words differ. Many
+-- different words are rather a count, as of hours.
+local WORDED_RIVAL_MINUTES, MOST_WORDINGS = 5, 6
+
 -- Each pair is read to be compared, and an archive that was copied has a pair for every file.
 local MOST_PAIRS_FOR_A_WARNING = 5
 
@@ -34,8 +38,9 @@ end
 
 ---@param one nephos.ArchiveEntry
 ---@param other nephos.ArchiveEntry
+---@param enough_minutes integer
 ---@return boolean? whether they measure at once with no profile in common, as two records of one instrument would have
-local function compare(one, other)
+local function compare(one, other, enough_minutes)
   local seen, minutes, counts, shared = {}, {}, {}, 0
   for number, entry in ipairs{one, other} do
     local _ <close> = native.scope()
@@ -57,7 +62,7 @@ local function compare(one, other)
     end
     counts[number] = count
   end
-  return shared > math.min(RIVAL_SHARE * math.min(counts[1], counts[2]), RIVAL_MINUTES)
+  return shared > math.min(RIVAL_SHARE * math.min(counts[1], counts[2]), enough_minutes)
 end
 
 ---Whether two files were rivals, by their digests. It spares reading them again, and outlives them.
@@ -66,27 +71,28 @@ end
 ---@param one nephos.ArchiveEntry
 ---@param other nephos.ArchiveEntry
 ---@param verdicts nephos.Verdicts
+---@param minutes integer
 ---@return boolean?
-local function are_rivals(one, other, verdicts)
-  local pair = one.source.digest + other.source.digest
+local function are_rivals(one, other, verdicts, minutes)
+  local pair = one.source.digest + other.source.digest + minutes
   local readable = not (one.source.absent or other.source.absent)
-  if verdicts[pair] == nil and readable then verdicts[pair] = compare(one, other) end
+  if verdicts[pair] == nil and readable then verdicts[pair] = compare(one, other, minutes) end
   return verdicts[pair]
 end
 
 ---@param series nephos.ArchiveEntry[] in order of time
 ---@param verdicts nephos.Verdicts
 ---@param place fun(entry: nephos.ArchiveEntry): string files of one place are not compared, and two places only once
----@param most_pairs? integer
+---@param limits? {pairs?: integer, minutes?: integer}
 ---@return nephos.ArchiveEntry[]? rivals two files that measured different things at one time
-local function find_rivals(series, verdicts, place, most_pairs)
-  local tried, left = {}, most_pairs or math.huge
+local function find_rivals(series, verdicts, place, limits)
+  local tried, left, minutes = {}, limits and limits.pairs or math.huge, limits and limits.minutes or RIVAL_MINUTES
   for i, one in ipairs(series) do
     for _, other in ipairs{table.unpack(series, i + 1, math.min(i + 3, #series))} do
       local pair, shorter = place(one) .. place(other), math.min(one.last - one.first, other.last - other.first)
       if left > 0 and place(one) ~= place(other) and one.format == other.format and not tried[pair]
-        and math.min(one.last, other.last) - other.first > math.min(RIVAL_SHARE * shorter, 60 * RIVAL_MINUTES) then
-        if are_rivals(one, other, verdicts) then return {one, other} end
+        and math.min(one.last, other.last) - other.first > math.min(RIVAL_SHARE * shorter, 60 * minutes) then
+        if are_rivals(one, other, verdicts, minutes) then return {one, other} end
         tried[pair], left = true, left - 1
       end
     end
@@ -118,6 +124,39 @@ local function is_collection(series)
   return next(firmware, (next(firmware))) ~= nil and next(words, (next(words))) ~= nil
 end
 
+---@param entry nephos.ArchiveEntry
+---@return string? words of its name, if that has a date
+local function wording(entry)
+  return entry.origin.dated and entry.origin.stem:gsub("[%d%p ]", "") or nil
+end
+
+---@param series nephos.ArchiveEntry[] in order of time
+---@return nephos.ArchiveEntry[][] groups of dated files whose names differ in a word; none if there are many
+local function differently_worded(series)
+  local groups, by_wording = {}, grouped(series, wording)
+  for i, words in ipairs(check.sorted_keys(by_wording)) do groups[i] = by_wording[words] end
+  return #groups > 1 and #groups <= MOST_WORDINGS and groups or {}
+end
+
+---@param series nephos.ArchiveEntry[] in order of time
+---@param verdicts nephos.Verdicts
+---@return boolean whether files that differ in a word measure at once, or take turns with different firmware
+local function are_of_two_loggers(series, verdicts)
+  local groups = differently_worded(series)
+  local function lies_within(group, other)
+    return group[1].first > other[1].first and group[1].first < other[#other].last
+      and group[1].format == other[1].format
+      and group[1].firmware ~= other[1].firmware and group[1].firmware ~= other[#other].firmware
+  end
+  for _, group in ipairs(groups) do
+    for _, other in ipairs(groups) do
+      if lies_within(group, other) then return true end
+    end
+  end
+  return #groups > 0 and find_rivals(series, verdicts, function(entry) return (wording(entry) or "") .. "/" end,
+    {minutes = WORDED_RIVAL_MINUTES}) ~= nil
+end
+
 ---Names unnamed stations by as many folders as tell them apart.
 ---@param entries nephos.ArchiveEntry[] in order of time
 ---@param verdicts nephos.Verdicts
@@ -138,7 +177,8 @@ local function tell_unnamed_apart(entries, verdicts)
       distinct = distinct or exhausted
     end
     for _, series in pairs(places) do
-      local detail = math.max(needed_detail(series, verdicts), is_collection(series) and naming.STEM or naming.SERIES)
+      local by_stem = is_collection(series) or are_of_two_loggers(series, verdicts)
+      local detail = math.max(needed_detail(series, verdicts), by_stem and naming.STEM or naming.SERIES)
       for _, entry in ipairs(series) do entry.station = naming.station(entry.origin, depth, detail) end
     end
   end
@@ -211,16 +251,21 @@ end
 
 ---@param entries nephos.ArchiveEntry[] settled, in order of time
 ---@param verdicts nephos.Verdicts
----@return string[] warnings about rivals whose paths differ only in what could be dates, so that they are merged
+---@return string[] warnings about files that are merged, although they are rivals or their names differ in a word
 function identity.unparted_rivals(entries, verdicts)
   local warnings, groups = {}, grouped(entries, function(entry)
     return entry.origin and entry.station .. "/" .. entry.instrument
   end)
   for _, key in ipairs(check.sorted_keys(groups)) do
-    local rivals = find_rivals(groups[key], verdicts, function(entry) return entry.path end, MOST_PAIRS_FOR_A_WARNING)
-    warnings[#warnings + 1] = rivals and ("%s and %s measured different things at one time, and are both taken for %s; "
-      .. "if they are of two instruments, name each with --stations"):format(encoding.to_utf8(rivals[1].path),
-      encoding.to_utf8(rivals[2].path), rivals[1].station)
+    local rivals = find_rivals(groups[key], verdicts, function(entry) return entry.path end,
+      {pairs = MOST_PAIRS_FOR_A_WARNING})
+    local worded = groups[key][1].listed and {} or differently_worded(groups[key])
+    local one, other = table.unpack(rivals or worded[1] and {worded[1][1], worded[2][1]} or {})
+    if one and one.format == other.format then
+      warnings[#warnings + 1] = ("%s and %s %s, and are both taken for %s; if they are of two instruments, name each "
+        .. "with --stations"):format(encoding.to_utf8(one.path), encoding.to_utf8(other.path),
+        rivals and "measured different things at one time" or "differ in a word", one.station)
+    end
   end
   return warnings
 end
