@@ -3,6 +3,7 @@ local day_table = require "nephos.ceilo.day_table"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
 local ledger = require "nephos.ceilo.ledger"
+local native = require "nephos.native"
 local shard = require "nephos.ceilo.shard"
 local store_upkeep = require "nephos.ceilo.store_upkeep"
 local stored_format = require "nephos.stored_format"
@@ -28,6 +29,8 @@ local USUAL_TASKS, FEWEST_DAYS = 128, 4
 ---@field short_days integer
 ---@field gone_days integer stored, with none of their files among the inputs
 ---@field lost_days integer
+---@field layout? nephos.Layout of the stored days
+---@field package settings nephos.SliceSettings
 ---@field package pool? nephos.StoredDays the index's days, then the strays'
 ---@field package kept {rows: integer[], stations: string[], recipes: integer[]} in the pool
 local Agenda = {}
@@ -120,11 +123,11 @@ function agenda.of(source, holdings, settings, force)
   local old, tables = holdings.days, {holdings.days}
   table.move(holdings.strays, 1, #holdings.strays, #tables + 1, tables)
   local self = setmetatable({todo = {}, barren = {}, short_days = 0, gone_days = 0, lost_days = 0,
-    kept = {rows = {}, stations = {}, recipes = {}}, pool = tables[1] and day_table.join(tables)}, Agenda)
+    settings = settings, layout = tables[1] and tables[1].layout,
+    kept = {rows = {}, stations = {}, recipes = {}}, pool = tables[2] and day_table.join(tables) or tables[1]}, Agenda)
   local recipes, finished = self.pool and self.pool.days.recipe:totable() or {}, {}
   local old_count = old and #old.days.recipe or 0
   for row = old_count + 1, #recipes do finished[recipes[row]] = row end
-  if self.pool then self.pool.layout, self.pool.settings = tables[1].layout, settings end
 
   local row_of, missing, claimed = row_finder(old), rows_without_shard(holdings), {}
   local differences = old and stored_format.differences(old.settings, settings)
@@ -217,23 +220,19 @@ function Agenda:order_for(plan)
   return order
 end
 
----@return nephos.Layout? layout of the stored days
-function Agenda:layout()
-  return self.pool and self.pool.layout
-end
-
 ---@param made nephos.StoredDays[]
 ---@return nephos.StoredDays? days those kept, with those that were made; nil if there are none
 function Agenda:result(made)
+  local scope <close> = native.scope()
   local tables, kept = {}, self.kept
   if kept.rows[1] then
     local days = day_table.pick(self.pool, day_table.positions(kept.rows)) --[[@as nephos.StoredDays]]
     days.texts.station, days.days.station = day_table.coded(kept.stations)
     days.days.recipe = tensor.tensor(kept.recipes, {dtype = "int64"})
-    days.layout, days.settings, tables[1] = self.pool.layout, self.pool.settings, days
+    days.layout, days.settings, tables[1] = self.layout, self.settings, days
   end
   table.move(made, 1, #made, #tables + 1, tables)
-  return tables[1] and store_upkeep.merge(tables)
+  return tables[1] and day_table.keep(scope, store_upkeep.merge(tables))
 end
 
 return agenda

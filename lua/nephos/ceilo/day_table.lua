@@ -152,6 +152,17 @@ function day_table.join(tables)
   return joined
 end
 
+---@generic T: nephos.DayTable
+---@param scope nephos.Scope
+---@param from T
+---@return T from whose columns outlive the scope
+function day_table.keep(scope, from)
+  for _, group in ipairs{"days", "slices"} do
+    for _, values in pairs(from[group]) do scope:keep(values) end
+  end
+  return from
+end
+
 ---@param from nephos.DayTable
 ---@return nephos.Tensor keys one for each station and date, which ascend in their order
 function day_table.order_keys(from)
@@ -161,8 +172,9 @@ end
 ---@param from nephos.DayTable
 ---@return nephos.Tensor windows as a block has them
 function day_table.windows(from)
+  local scope <close> = native.scope()
   local days = day_table.days_of_slices(from.days.slices):to("int32")
-  return tensor.stack({days, from.slices.first, from.slices.last}, 2)
+  return scope:keep(tensor.stack({days, from.slices.first, from.slices.last}, 2))
 end
 
 ---@param keys nephos.Tensor

@@ -131,7 +131,7 @@ local function slice_days(crew, state)
     make = function(number)
       local orders = {}
       for i = tasks[number][1], tasks[number][2] do orders[#orders + 1] = work:order_for(work.todo[i]) end
-      return {orders = orders, layout = work:layout()}
+      return {orders = orders, layout = work.layout}
     end,
     receive = function(number, result) results[number] = result end}
   for number, result in ipairs(results) do
@@ -188,6 +188,17 @@ local function finish(state, sliced)
   return summary
 end
 
+---Lua would let its garbage grow as large as the ledger and the plans, which are most of the memory.
+---@return table restorer to be held with `<close>`
+local function collect_sooner()
+  local mode = collectgarbage("incremental")
+  local pause = collectgarbage("setpause", 130)
+  return setmetatable({}, {__close = function()
+    collectgarbage("setpause", pause)
+    collectgarbage(mode)
+  end})
+end
+
 ---@param request nephos.SlicingRequest
 ---@return nephos.SliceSummary
 return function(request)
@@ -203,6 +214,7 @@ return function(request)
   -- Input that gives no days leaves no folder behind.
   local _ <close> = ranks.is_first() and setmetatable({}, {__close = function() lfs.rmdir(folder) end})
 
+  local _ <close> = collect_sooner()
   local table_digest = stations and stations.digest or "none"
   local state = ranks.is_first() and setmetatable({table_digest = table_digest}, {__index = request}) or nil
   ranks.on_first(list_files, state)

@@ -47,12 +47,13 @@ end
 ---@param tables nephos.StoredDays[]
 ---@return nephos.StoredDays sorted by station and date; of two versions of a day, the later table's
 function store_upkeep.merge(tables)
+  local scope <close> = native.scope()
   local joined = day_table.join(tables)
   local keys = day_table.order_keys(joined)
   local order = keys:argsort()
   local merged = day_table.pick(joined, order[day_table.ends_of_runs(keys[order])]) --[[@as nephos.StoredDays]]
   merged.layout, merged.settings = tables[#tables].layout, tables[#tables].settings
-  return merged
+  return day_table.keep(scope, merged)
 end
 
 ---What the shards of a damaged index say of themselves. Of several versions of a day, the newest holds.
