@@ -1,31 +1,28 @@
 #include "core/chunk_cpu.h"
 
-// Runs shorter than this are moved a column at a time, so that the inner loop is the long one.
-enum { SHORT_RUN = 16 };
+// Rows of fewer bytes than this are moved a column at a time, so that the inner loop is the long one.
+enum { SHORT_RUN = 32 };
 
-// For runs of a few kilobytes, the C library uses a string instruction, which takes up to twice as long.
-static void copy_bytes(char *restrict to, const char *restrict from, int64_t count) {
-  enum { STEP = 4 * sizeof(Floats) };
-  if (count < STEP) {
-    memcpy(to, from, count);
-    return;
-  }
-  typedef char Bytes __attribute__((vector_size(sizeof(Floats)), aligned(1), may_alias));
-  for (int64_t done = 0; done < count; done += STEP) {
-    const int64_t at = MIN(done, count - STEP);
-    for (int v = 0; v < 4; v++) ((Bytes *)(to + at))[v] = ((const Bytes *)(from + at))[v];
-  }
-}
+typedef char Piece __attribute__((vector_size(SHORT_RUN), aligned(1), may_alias));
 
+// Runs go in pieces, of which the last overlaps the one before. The C library would take longer to start on a short
+// run, and for a few kilobytes it uses a string instruction that takes up to twice as long.
 INLINE void move_run(char *spread, int64_t stride, char *dense, int64_t step, int64_t count, int64_t width,
                      bool gathering) {
-  if (stride == 1 && step == 1) {
-    copy_bytes(gathering ? dense : spread, gathering ? spread : dense, count * width);
-  } else if (stride == 0 && step == 1 && gathering) {
-    char value[sizeof(int64_t)];
-    memcpy(value, spread, width);
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < count; i++) memcpy(dense + i * width, value, width);
+  const int64_t last = count * width - SHORT_RUN;
+  if (stride == 1 && step == 1 && last >= 0) {
+    char *to = gathering ? dense : spread, *from = gathering ? spread : dense;
+#pragma GCC unroll 2
+    for (int64_t at = 0; at < last; at += SHORT_RUN) *(Piece *)(to + at) = *(Piece *)(from + at);
+    *(Piece *)(to + last) = *(Piece *)(from + last);
+  } else if (stride == 0 && step == 1 && last >= 0 && gathering) {
+    typedef uint64_t Words __attribute__((vector_size(SHORT_RUN)));
+    uint64_t word = 0;
+    for (int64_t at = 0; at < 8; at += width) memcpy((char *)&word + at, spread, width);
+    const Piece piece = (Piece)(Words){word, word, word, word};
+#pragma GCC unroll 2
+    for (int64_t at = 0; at < last; at += SHORT_RUN) *(Piece *)(dense + at) = piece;
+    *(Piece *)(dense + last) = piece;
   } else {
 #pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++) {
@@ -46,15 +43,18 @@ INLINE void move_elements(const Walk *walk, int64_t first, int64_t count, char *
   }
   while (count > 0) {
     char *spread = walk->data + offset * width;
-    const bool whole_rows = last > 0 && length < SHORT_RUN && position[last] == 0 && count >= length;
+    const bool whole_rows = last > 0 && position[last] == 0 && count >= length;
     int axis = whole_rows ? last - 1 : last;
-    const int64_t unit = whole_rows ? length : 1;
+    const int64_t unit = whole_rows ? length : 1, pitch = walk->stride[axis];
     const int64_t steps = MIN(whole_rows ? count / length : count, walk->size[axis] - position[axis]);
-    if (whole_rows)
-      for (int64_t i = 0; i < length; i++)
-        move_run(spread + i * stride * width, walk->stride[axis], dense + i * width, length, steps, width, gathering);
-    else
+    if (!whole_rows)
       move_run(spread, stride, dense, 1, steps, width, gathering);
+    else if (length * width < SHORT_RUN)
+      for (int64_t i = 0; i < length; i++)
+        move_run(spread + i * stride * width, pitch, dense + i * width, length, steps, width, gathering);
+    else
+      for (int64_t i = 0; i < steps; i++)
+        move_run(spread + i * pitch * width, stride, dense + i * length * width, 1, length, width, gathering);
     dense += steps * unit * width;
     count -= steps * unit;
     position[axis] += steps;

@@ -2,6 +2,17 @@
 #include "core/keyed_sort.h"
 #include "nn/sort.h"
 
+// Up to this many of the best are simply kept in order.
+enum { FEW = 10 };
+
+// Gives how many are then held. There is room for one more than `keep`.
+INLINE int64_t insert(Keyed *entries, int64_t held, int64_t keep, Keyed entry) {
+  int64_t place = held;
+  for (; place > 0 && entries[place - 1].key > entry.key; place--) entries[place] = entries[place - 1];
+  entries[place] = entry;
+  return MIN(held + 1, keep);
+}
+
 // Whenever `entries` fills, only its best `keep` stay, and the worst of those then bars most of what follows.
 static void best_of_row(const Walk *walk, int64_t start, int64_t length, bool largest, int64_t keep, int64_t room,
                         Keyed *entries) {
@@ -20,6 +31,11 @@ static void best_of_row(const Walk *walk, int64_t start, int64_t length, bool la
       for (int64_t i = 0; i < count; i++) keys[i] = key_of_integer(((const int64_t *)values)[i]) ^ flip;
     for (int64_t i = 0; i < count; i++) {
       if (keys[i] > bar) continue;
+      if (keep <= FEW) {
+        held = insert(entries, held, keep, (Keyed){keys[i], (uint32_t)(first + i)});
+        if (held == keep) bar = entries[keep - 1].key - (entries[keep - 1].key > 0);
+        continue;
+      }
       if (held == room) {
         keyed_sort(entries, held, entries + room);
         held = keep;
@@ -28,7 +44,7 @@ static void best_of_row(const Walk *walk, int64_t start, int64_t length, bool la
       entries[held++] = (Keyed){keys[i], (uint32_t)(first + i)};
     }
   }
-  keyed_sort(entries, held, entries + room);
+  if (keep > FEW) keyed_sort(entries, held, entries + room);
 }
 
 static Status top_positions(const Tensor *source, bool largest, Tensor *out) {
