@@ -20,8 +20,11 @@ static double TYPED(cross_entropy)(const Work *work, REAL *similarities, int64_t
     positives[c] = *partners[c];
     similarities[(first + c) * width + c] = -INFINITY;
   }
-  for (int c = 0; c < PANEL; c++) highest[c] = -1;
-  for (REAL *row = similarities; row < similarities + count * width; row += width) {
+  // Only a low temperature needs the highest similarity; otherwise no exponential is far enough below that of 1 to be
+  // lost.
+  const bool sharp = sharpness > 10;
+  for (int c = 0; c < PANEL; c++) highest[c] = sharp ? -1 : 1;
+  for (REAL *row = similarities; sharp && row < similarities + count * width; row += width) {
 #pragma omp simd
     for (int c = 0; c < PANEL; c++) highest[c] = MAX(highest[c], row[c]);
   }
