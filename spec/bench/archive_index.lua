@@ -1,6 +1,6 @@
 -- One stage of a national archive's bookkeeping. The files are a few bytes each, and the workers' jobs are replaced by
 -- ones that make their results up, so what is left is the cost of listing, planning, indexes and tables.
-local day_table = require "nephos.ceilo.day_table"
+local assigning = require "nephos.ceilo.assigning"
 local files = require "nephos.files"
 local lfs = require "lfs"
 local nephos = require "nephos"
@@ -49,8 +49,8 @@ function JOBS.slice(task)
   for i, order in ipairs(task.orders) do
     outcomes[i], packed[i] = {fate = "made", recipe = order.recipe}, {station = order.station, product = "E-PROFILE L2",
       instrument = "CHM15k", serial = order.station, firmware = "", midnight = order.midnight, minutes = 1440,
-      latitude = 50, longitude = 7.5, altitude = 0, calibration = 0 / 0, content = day_table.key(tostring(order.recipe)),
-      recipe = order.recipe, slices = #WINDOWS, windows = WINDOWS, last_minute = 1440, chunks = chunks, layout = layout}
+      latitude = 50, longitude = 7.5, altitude = 0, calibration = 0 / 0, content = order.recipe, recipe = order.recipe,
+      slices = #WINDOWS, windows = WINDOWS, last_minute = 1440, chunks = chunks, layout = layout}
   end
   local settings = options.slice_settings(options.resolve("slice", {output = paths.slices}))
   return {outcomes = outcomes, skipped = {}, days = shard.write(store.folder_of(paths.slices), packed, settings)}
@@ -76,7 +76,7 @@ end
 local function assign()
   assert(nephos.hdf5.write(paths.model, {digest = "made up"}))
   local model = {stored = {digest = "made up"}, fingerprint = "made up", settings = {clusters = CLUSTERS}}
-  return require("nephos.ceilo.assigning")(model, store.open(paths.slices), paths.results, {device = "cpu", quiet = true})
+  return assigning(model, store.open(paths.slices), paths.results, {device = "cpu", quiet = true})
 end
 
 local STAGES = {

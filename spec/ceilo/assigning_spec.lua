@@ -55,7 +55,9 @@ describe("a run on a grown archive", function()
     assert.equal(read(fresh.timeline), read(summary.timeline))
     local own, other = nephos.hdf5.read(folder .. "/results.h5"), nephos.hdf5.read(fresh.kept_in .. "/results.h5")
     for _, group in ipairs{"slices", "bulk"} do
-      for name, values in pairs(own[group]) do assert.equal(nephos.digest(values), nephos.digest(other[group][name])) end
+      for name, values in pairs(own[group]) do
+        assert.equal(nephos.digest(values), nephos.digest(other[group][name]))
+      end
     end
   end)
 

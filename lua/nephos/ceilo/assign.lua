@@ -73,12 +73,13 @@ return function(folder, inputs, given)
   ranks.on_first(collection.begin, home, paths)
 
   local summary, kept, timeline = {}, run_folder.paths(home), table_paths(resolved.output).timeline
+  local outputs = {resolved.output, timeline .. ".csv", timeline .. ".nc", resolved.features or nil}
+  ranks.on_first(run_folder.remove_partial_outputs, outputs)
   if not data then
     local settings = {limits = model.settings.limits, colours = model.settings.colours, screen = model.settings.screen}
     summary = slicing{inputs = paths, path = kept.slices, settings = settings, stations = resolved.stations,
-      outputs = {folder, resolved.output, timeline .. ".csv", timeline .. ".nc",
-        collection.apart_folder(resolved.output), resolved.features or nil},
-      force = resolved.force, quiet = resolved.quiet}
+      outputs = {folder, collection.apart_folder(resolved.output), table.unpack(outputs)}, force = resolved.force,
+      quiet = resolved.quiet}
   end
   results.add_to(summary, data and data.summary or {})
   summary.assigned_days = assigning(model, data or store.open(kept.slices), kept.results, resolved)

@@ -107,12 +107,13 @@ end
 
 ---@param counts nephos.Tensor of each day's slices
 ---@param rows nephos.Tensor of some days
+---@param ends? nephos.Tensor the running sum of the counts, if it is at hand
 ---@return nephos.Tensor rows of their slices
-function day_table.rows_of_slices(counts, rows)
+function day_table.rows_of_slices(counts, rows, ends)
   local scope <close> = native.scope()
   local own = counts[rows]:to("int64")
   local days = day_table.days_of_slices(own)
-  local shifts = counts:to("int64"):cumsum(1)[rows] - own:cumsum(1)
+  local shifts = (ends or counts:to("int64"):cumsum(1))[rows] - own:cumsum(1)
   return scope:keep(tensor.range(1, #days) + shifts[days])
 end
 

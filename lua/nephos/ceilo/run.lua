@@ -21,6 +21,7 @@ return function(inputs, given)
   local _ <close> = ranks.lock_folder(folder)
   results.check_folder(folder, resolved.force)
   ranks.on_first(table_folder.check, paths.report)
+  ranks.on_first(run_folder.remove_partial_outputs, {resolved.features or nil})
   ranks.on_first(features.check_path, resolved.features, resolved.force, paths.model)
 
   local summary = slicing{inputs = inputs, path = paths.slices, settings = options.slice_settings(resolved),

@@ -13,6 +13,7 @@ local native = require "nephos.native"
 local overwrite = require "nephos.overwrite"
 local progress = require "nephos.progress"
 local ranks = require "nephos.ranks"
+local run_folder = require "nephos.ceilo.run_folder"
 local scanning = require "nephos.ceilo.scanning"
 local slicing_task = require "nephos.ceilo.slicing_task"
 local source_columns = require "nephos.ceilo.source_columns"
@@ -93,6 +94,7 @@ end
 local function list_files(state)
   local folder = store.folder_of(state.path)
   files.remove_partial(folder)
+  run_folder.remove_partial_outputs{state.path}
   local old = read_index(state)
   state.found = input_files.find(state.inputs, state.stations, table.unpack(state.outputs))
   state.listing = ledger.compare(state.found.found, old, scanning.noted(folder, state.table_digest),

@@ -44,17 +44,21 @@ end
 ---@field summary nephos.SliceSummary
 ---@field fingerprint string
 ---@field device? string on which training wants the days, if they fit there
+---@field package slice_ends nephos.Tensor the last slice of each day
 ---@field package row_of_content? table<integer, integer>
 local Store = {round_size = rounds.size, load = rounds.load, prefetch = rounds.prefetch, __close = rounds.close}
 Store.__index = Store
 
 ---@param from nephos.DayTable
----@return nephos.DayFacts[] days each made when it is first asked for
+---@return nephos.DayFacts[] days made a page at a time, when first asked for
 local function days_on_demand(from)
   local count = #from.days.station
   return setmetatable({}, {__len = function() return count end, __index = function(days, row)
     if math.type(row) ~= "integer" or row < 1 or row > count then return nil end
-    days[row] = day_table.records(from, {row})[1]
+    local _ <close> = native.scope()
+    local first = row - (row - 1) % shard.MOST_DAYS
+    local page = day_table.records(from, tensor.range(first, math.min(first + shard.MOST_DAYS - 1, count)))
+    table.move(page, 1, #page, first, days)
     return days[row]
   end})
 end
@@ -69,8 +73,8 @@ function store.open(path, index)
     failure.raise("%s: the index is damaged; slice again with --force", index or path)
   end
   return setmetatable({path = path, folder = store.folder_of(path), table = from, settings = from.settings,
-    summary = from.summary, fingerprint = fingerprint, days = days_on_demand(from), windows = day_table.windows(from)},
-    Store)
+    summary = from.summary, fingerprint = fingerprint, days = days_on_demand(from), windows = day_table.windows(from),
+    slice_ends = from.days.slices:cumsum(1)}, Store)
 end
 
 ---@param reading nephos.native.ChunkReading is closed
@@ -88,8 +92,10 @@ end
 function Store:block(days, parts)
   local scope <close> = native.scope()
   local rows, threads = day_table.positions(days), math.min(native.threads() - 1, #days // 8)
-  local block = {days = day_table.records(self.table, rows),
-    windows = scope:keep(day_table.windows((day_table.pick(self.table, rows))))}
+  local counts = self.table.days.slices
+  local windows = self.windows[day_table.rows_of_slices(counts, rows, self.slice_ends)]
+  windows:select(2, 1):set(day_table.days_of_slices(counts[rows]))
+  local block = {days = day_table.records(self.table, rows), windows = scope:keep(windows)}
   for _, part in ipairs(parts) do
     if not block[part] then
       local values, reading = shard.read(self.folder, self.table, rows, part, threads)
