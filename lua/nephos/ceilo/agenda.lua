@@ -21,7 +21,7 @@ local USUAL_TASKS, FEWEST_DAYS = 128, 4
 ---@field folder string of the shards
 ---@field days? nephos.StoredDays the index's
 ---@field strays nephos.StoredDays[]
----@field barren table<integer, "short"|"empty"> the recipes that gave no day
+---@field barren table<integer, "short"|"empty">
 
 ---@class nephos.Agenda
 ---@field todo nephos.DayPlan[] each with its `recipe`, and the row of the `stored` day that it follows

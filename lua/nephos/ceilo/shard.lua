@@ -120,6 +120,7 @@ end
 ---@return nephos.StoredDays
 function shard.describe(folder, name)
   local days = FORMAT:read(folder .. "/" .. name, {without = "parts"})
+  if not (days.days and days.texts and days.layout) then failure.raise("%s does not describe its days", name) end
   place_in(days, name)
   return days
 end

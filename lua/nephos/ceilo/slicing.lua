@@ -2,7 +2,6 @@
 -- this; the first plans and writes the index. Raises outside failures.
 local agenda = require "nephos.ceilo.agenda"
 local archive = require "nephos.ceilo.archive"
-local check = require "nephos.check"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
 local grid = require "nephos.ceilo.grid"
@@ -16,11 +15,10 @@ local ranks = require "nephos.ranks"
 local run_folder = require "nephos.ceilo.run_folder"
 local scanning = require "nephos.ceilo.scanning"
 local slicing_task = require "nephos.ceilo.slicing_task"
-local source_columns = require "nephos.ceilo.source_columns"
 local store = require "nephos.ceilo.store"
+local store_memory = require "nephos.ceilo.store_memory"
 local store_upkeep = require "nephos.ceilo.store_upkeep"
 local stored_format = require "nephos.stored_format"
-local tensor = require "nephos.tensor"
 local workers = require "nephos.workers"
 
 ---@class nephos.SlicingRequest
@@ -36,58 +34,33 @@ local workers = require "nephos.workers"
 ---@class nephos.SlicingState: nephos.SlicingRequest
 ---@field table_digest string
 ---@field old? nephos.StoredDays
----@field memory {stations?: string, sets: table<string, table<integer, any>>} beside the ledger
+---@field memory nephos.StoreMemory the index's
 ---@field found nephos.InputFiles
 ---@field listing nephos.Listing
 ---@field sources nephos.Source[]
 ---@field archive nephos.Archive
 ---@field agenda nephos.Agenda
 
--- Digests that the index remembers: of the recipes that gave no day, and of the pairs of files that were compared.
-local SETS = {barren = {short = "short", empty = "empty"}, verdicts = {rivals = true, not_rivals = false}}
-
 ---@param state nephos.SlicingState
----@return nephos.Source[] sources of the index
 local function read_index(state)
-  state.memory = {sets = {barren = {}, verdicts = {}}}
-  if not files.kind(state.path) then return {} end
+  state.memory = store_memory.blank()
+  if not files.kind(state.path) then return end
   local opened, message = failure.catch(store.open, state.path)
-  if not opened then
+  local memory
+  if opened then memory, message = store_memory.read(state.path) end
+  if not memory then
     if not state.force or message:find("upgrade Nephos$") then failure.raise("%s", message) end
     state.old = store_upkeep.rescue(state.path)
     if state.old then state.old.days.recipe:set(agenda.ADRIFT) end
-    return {}
+    return
   end
   local differences = stored_format.differences(opened.settings, state.settings)
   if differences and not state.force then
     failure.raise("%s holds other slices (%s); choose another output, or add --force to replace them", state.path,
       differences)
   end
-  local _ <close> = native.scope()
-  local columns = store.INDEX:read(state.path, {without = "slices"}).sources
-  state.old, state.memory.stations = opened.table, columns.stations
-  for set, lists in pairs(SETS) do
-    for name, value in pairs(lists) do
-      for _, key in ipairs(columns[name]:totable()) do state.memory.sets[set][key] = value end
-    end
-  end
-  return source_columns.read(columns)
-end
-
----@param state nephos.SlicingState
----@return table columns
-local function sources_to_store(state)
-  local columns = source_columns.of(state.sources)
-  columns.stations = state.table_digest
-  for set, lists in pairs(SETS) do
-    local known = set == "barren" and state.agenda.barren or state.memory.sets[set]
-    for name, value in pairs(lists) do
-      local keys = {}
-      for _, key in ipairs(check.sorted_keys(known)) do keys[#keys + 1] = known[key] == value and key or nil end
-      columns[name] = tensor.tensor(keys, {dtype = "int64"})
-    end
-  end
-  return columns
+  state.old, state.memory = opened.table, memory
+  opened.windows:release()
 end
 
 ---@param state nephos.SlicingState
@@ -95,9 +68,9 @@ local function list_files(state)
   local folder = store.folder_of(state.path)
   files.remove_partial(folder)
   run_folder.remove_partial_outputs{state.path}
-  local old = read_index(state)
+  read_index(state)
   state.found = input_files.find(state.inputs, state.stations, table.unpack(state.outputs))
-  state.listing = ledger.compare(state.found.found, old, scanning.noted(folder, state.table_digest),
+  state.listing = ledger.compare(state.found.found, state.memory.sources, scanning.noted(folder, state.table_digest),
     state.memory.stations == state.table_digest and not state.force)
   state.found.found = {} -- the listing has them now
 end
@@ -106,9 +79,9 @@ end
 local function plan(state)
   state.sources = ledger.settle(state.listing, {stations = state.found.stations, force = state.force,
     new_table = state.memory.stations ~= state.table_digest})
-  state.archive = archive.of_sources(state.found, state.sources, state.quiet, state.memory.sets.verdicts)
+  state.archive = archive.of_sources(state.found, state.sources, state.quiet, state.memory.verdicts)
   state.agenda = agenda.of(state.archive, {folder = store.folder_of(state.path), days = state.old,
-    strays = store_upkeep.strays(state.path, state.old), barren = state.memory.sets.barren},
+    strays = store_upkeep.strays(state.path, state.old), barren = state.memory.barren},
     state.settings, state.force)
 end
 
@@ -183,7 +156,8 @@ local function finish(state, sliced)
     store_upkeep.sweep(state.path, days)
     if not state.quiet then progress.say(state.path .. " is up to date") end
   else
-    store_upkeep.commit(state.path, days, {summary = summary, sources = sources_to_store(state)})
+    store_upkeep.commit(state.path, days, {summary = summary, sources = store_memory.columns{sources = state.sources,
+      stations = state.table_digest, barren = work.barren, verdicts = state.memory.verdicts}})
   end
   os.remove(scanning.notes_path(store.folder_of(state.path)))
   add_changes(summary, state, sliced)
