@@ -97,7 +97,8 @@ south,2020-01-02T00:00:00Z,2020-01-03T00:00:00Z,classified,2,"'@rain, ""heavy"""
       for _, day in ipairs(days) do
         local before, expected = (day.day - first_day) * 1440, {}
         for minute = 1, 1440 do expected[minute] = class_by_search(day, minute) end
-        assert.is_true(written[day.station]:slice(1, before + 1, before + 1440):eq(nephos.tensor(expected)):all():item())
+        local minutes = written[day.station]:slice(1, before + 1, before + 1440)
+        assert.is_true(minutes:eq(nephos.tensor(expected)):all():item())
       end
     end)
   end
@@ -118,7 +119,8 @@ south,2020-01-02T00:00:00Z,2020-01-03T00:00:00Z,classified,2,"'@rain, ""heavy"""
     timeline.write(line, paths)
     files.write(folder .. "/mine.csv", "station,start,end\n")
     assert(nephos.netcdf.write(folder .. "/mine.nc", {variables = {x = {values = 1}}}))
-    for _, refused in ipairs{{csv = folder .. "/mine.csv"}, {csv = folder .. "/b.csv", netcdf = folder .. "/mine.nc"}} do
+    local second_is_taken = {csv = folder .. "/b.csv", netcdf = folder .. "/mine.nc"}
+    for _, refused in ipairs{{csv = folder .. "/mine.csv"}, second_is_taken} do
       local _, message = require("nephos.failure").catch(timeline.write, line, refused)
       assert.matches("is not as Nephos wrote it", message)
     end

@@ -1,4 +1,5 @@
 -- Catalogues made up in memory, for the analyses.
+local descriptors = require "nephos.ceilo.descriptors"
 local nephos = require "nephos"
 
 local catalogues = {}
@@ -30,6 +31,7 @@ function catalogues.of_days(stations, clusters, days)
     days = columns(day_rows, {station = "int32", midnight = "int64", instrument = "int32", provisional = "bool"}),
     slices = columns(slice_rows, {day = "int32", first = "int16", last = "int16", cluster = "int32",
       probability = "float32", strangeness = "float32"}),
+    descriptors = function() return nephos.zeros{#slice_rows, #descriptors.NAMES} end,
     measured = function(_, first, last)
       local measured = nephos.ones({last - first + 1, 1440}, {dtype = "bool"})
       for row = first, last do

@@ -18,10 +18,11 @@ local INTEGERS = {dtype = "int64"}
 ---@field stations {name: string, latitude: number, longitude: number, altitude: number}[]
 ---@field clusters integer how many the model has
 ---@field names string[]
+---@field naming? nephos.Names from which they come
 ---@field fingerprint string the model's
 
 ---The rule: the shortest slice that covers a minute wins it. Probability settles ties.
----@param slices table<string, nephos.Tensor>
+---@param slices nephos.CatalogueSlices
 ---@return nephos.Tensor ranks the lowest wins
 local function shortest(slices)
   return (slices.last - slices.first):to("float32") - slices.probability / 2
@@ -51,7 +52,7 @@ local function runs_of_days(catalogue, ranks)
 end
 
 ---@param runs nephos.Runs
----@param days table<string, nephos.Tensor>
+---@param days nephos.CatalogueDays
 ---@return nephos.Runs runs with one more for each stretch of days that a station lacks
 local function with_missing_days(runs, days)
   local midnight = days.midnight:to("int64")
@@ -67,6 +68,12 @@ local function with_missing_days(runs, days)
     joined[name] = scope:keep(tensor.cat({column, added:to(column:dtype())})[order])
   end
   return joined
+end
+
+---@param slices nephos.CatalogueSlices
+---@return nephos.Tensor clusters with UNKNOWN for a slice unlike the training data
+function timeline.clusters_of(slices)
+  return slices.cluster:to("int32"):masked_fill(slices.strangeness:gt(1), timeline.UNKNOWN)
 end
 
 ---@param catalogue nephos.Catalogue
@@ -88,14 +95,13 @@ function timeline.of(catalogue, names, ranks)
     stop = midnight + 60 * found:select(2, 3),
     day = day,
     slice = winner:maximum(0),
-    cluster = of_winners(slices.cluster:to("int32"):masked_fill(slices.strangeness:gt(1), timeline.UNKNOWN),
-      timeline.UNKNOWN, timeline.NO_DATA),
+    cluster = of_winners(timeline.clusters_of(slices), timeline.UNKNOWN, timeline.NO_DATA),
     name = of_winners(names and names:of_slices(catalogue) or tensor.zeros{#slices.day}, 0, 0),
     provisional = days.provisional:ne(0)[day],
   }, days)
   for _, column in pairs(runs) do scope:keep(column) end
   return {runs = runs, stations = catalogue.stations, clusters = catalogue.settings.clusters,
-    names = names and names.list or {}, fingerprint = catalogue.fingerprint}
+    names = names and names.list or {}, naming = names, fingerprint = catalogue.fingerprint}
 end
 
 ---An earlier timeline is replaced, and any other file refused before either is written.
