@@ -5,11 +5,8 @@ local segment = require "nephos.segment"
 
 local SEGMENTATION = {scale = 1500, sigma = 2, min_size = 200}
 
--- A shorter outage is closed up for segmenting. A longer one ends every slice, or it would be segmented as weather.
-local LONGEST_BRIDGED_GAP = 15
-
--- So does a change of the instrument's reach by more rows than this, if it lasts as long.
-local LARGEST_STEP_OF_REACH = 5
+-- A lasting change of the instrument's reach by more rows than this ends every slice, as a long outage does.
+local LARGEST_STEP_OF_REACH, LONGEST_BRIDGED_GAP = 5, grid.LONGEST_BRIDGED_GAP
 
 ---@param day {picture: nephos.Tensor, measured: nephos.Tensor}
 ---@return integer[][] stretches the measured minutes between long gaps and changes of reach

@@ -41,21 +41,27 @@ local function of_minutes(minutes)
   return tensor.cat({minutes:slice(2, 1, LAYERS), minutes:slice(2, PRECIPITATION), tensor.stack(derived, 2)}, 2)
 end
 
+---Averages any values of a day's minutes over each slice.
+---@param days nephos.Block whose slices are in the order of their days
+---@param values_of fun(day: integer): nephos.Tensor minutes x columns, NaN where there is nothing to average
+---@return nephos.Tensor means slices x columns
+function descriptors.means(days, values_of)
+  local scope <close> = native.scope()
+  local minute, means = tensor.range(1, grid.MINUTES), {}
+  for day = 1, #days.days do
+    local inner <close> = native.scope()
+    local windows, values = days.windows[days.windows:select(2, 1):eq(day)], values_of(day)
+    local within = (minute:ge(windows:slice(2, 2, 2)) & minute:le(windows:slice(2, 3, 3))):to("float32")
+    local missing = values:isnan()
+    means[day] = inner:keep(within:matmul(values:masked_fill(missing, 0)) / within:matmul((~missing):to("float32")))
+  end
+  return scope:keep(tensor.cat(means))
+end
+
 ---@param days nephos.Block with its descriptors
 ---@return nephos.Tensor means float32, slices x columns; NaN where nothing was measured, and for a clear sky's base
 function descriptors.of_slices(days)
-  local scope <close> = native.scope()
-  local values = {}
-  for day = 1, #days.days do values[day] = of_minutes(days.descriptors[day]) end
-  local minutes, windows = tensor.cat(values), days.windows:to("int64")
-  local before = (windows:select(2, 1) - 1) * grid.MINUTES
-  local first, last = before + windows:select(2, 2), before + windows:select(2, 3)
-  local function sums(terms)
-    local running = terms:cumsum(1)
-    return running[last] - running[first] + terms[first]
-  end
-  local missing = minutes:isnan()
-  return scope:keep((sums(minutes:masked_fill(missing, 0):to("float64")) / sums((~missing):to("int32"))):to("float32"))
+  return descriptors.means(days, function(day) return of_minutes(days.descriptors[day]) end)
 end
 
 return descriptors

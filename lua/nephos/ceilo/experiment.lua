@@ -1,8 +1,7 @@
 -- An experiment is a preset, with whatever a user's file replaces.
 local check = require "nephos.check"
-local digest = require "nephos.digest"
+local experiment_file = require "nephos.experiment_file"
 local failure = require "nephos.failure"
-local files = require "nephos.files"
 
 local experiment = {}
 
@@ -18,25 +17,18 @@ local experiment = {}
 ---@field views fun(self: nephos.Experiment, slices: nephos.Slice[], random: nephos.Stream): any both, stacked
 ---@field loss fun(self: nephos.Experiment, output: nephos.ClusteringOutput): table<string, nephos.Tensor> terms to add
 ---@field prepare? fun(self: nephos.Experiment, model: nephos.Module, slices: nephos.Slice[]) sees the coming slices
+---@field settle? fun(self: nephos.Experiment, model: nephos.Module, slices: nephos.Slice[], steps: integer) and after
 ---@field optimizer fun(self: nephos.Experiment, model: nephos.Module): nephos.Adam
----@field train fun(self: nephos.Experiment, run: nephos.Run, data: nephos.Block) the loop
+---@field train fun(self: nephos.Experiment, run: nephos.Run, data: nephos.Store) the loop
 ---@field [string] any
 
 local PARTS = {settings = "table", model = "function", input = "function", views = "function", loss = "function",
-  prepare = "function", optimizer = "function", train = "function"}
-
----@param path string|false|nil
----@return string digest
-function experiment.digest(path)
-  return path and digest(files.read(path)):sub(1, 16) or "none"
-end
+  prepare = "function", settle = "function", optimizer = "function", train = "function"}
 
 ---@param path string
 ---@return table
 local function load_changes(path)
-  local chunk, message = loadfile(path, "t")
-  if not chunk then failure.raise("%s", message) end
-  local changes = (chunk --[[@as function]])()
+  local changes = experiment_file.run(path)
   if type(changes) == "function" then return {train = changes} end
   if type(changes) ~= "table" then failure.raise("%s must return a table of the parts that it replaces", path) end
   for name, value in pairs(changes) do
@@ -44,7 +36,7 @@ local function load_changes(path)
       failure.raise("%s has the unknown part %s; the parts are %s", path, check.show(name),
         table.concat(check.sorted_keys(PARTS), ", "))
     end
-    if type(value) ~= PARTS[name] and not (name == "prepare" and value == false) then
+    if type(value) ~= PARTS[name] and not ((name == "prepare" or name == "settle") and value == false) then
       failure.raise("in %s, %s must be a %s", path, name, PARTS[name])
     end
   end
@@ -56,7 +48,7 @@ end
 ---@param device string
 ---@return nephos.Experiment
 function experiment.load(preset, path, device)
-  local merged, settings, file_digest = {}, {}, experiment.digest(path)
+  local merged, settings, file_digest = {}, {}, experiment_file.digest(path)
   local layers = {(require "nephos.ceilo.presets.common"), (require("nephos.ceilo.presets." .. preset))}
   if path then layers[3] = load_changes(path) end
   for _, layer in ipairs(layers) do

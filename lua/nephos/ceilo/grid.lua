@@ -4,6 +4,9 @@ local tensor = require "nephos.tensor"
 
 local grid = {MINUTES = 1440, DAY_SECONDS = 86400, PICTURE_ROWS = 167, PICTURE_ROW_METRES = 60, SCREENED_ROWS = 64}
 
+-- In minutes. A shorter outage is closed up for segmenting. A longer one ends every slice, lest it pass for weather.
+grid.LONGEST_BRIDGED_GAP = 15
+
 ---@class nephos.SliceSettings
 ---@field limits number[]
 ---@field colours string[]

@@ -30,6 +30,9 @@ local ceilo = {
   ---Writes a run's page.
   ---@type fun(folder: string, options?: nephos.CeiloOptions): table?, string?
   report = step("report"),
+  ---Measures how well a model's clusters follow the weather on any days.
+  ---@type fun(folder: string, inputs: nephos.Inputs, options?: nephos.CeiloOptions): table?, string?
+  evaluate = step("evaluate"),
   ---Finds the slices most like one, follows it between stations, or lists the most unusual.
   ---@type fun(folder: string, options: nephos.CeiloOptions): table?, string?
   similar = step("similar"),

@@ -2,11 +2,16 @@
 local block = require "nephos.ceilo.block"
 local checkpoint = require "nephos.train.checkpoint"
 local experiment = require "nephos.ceilo.experiment"
+local experiment_file = require "nephos.experiment_file"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
+local grid = require "nephos.ceilo.grid"
+local native = require "nephos.native"
 local progress = require "nephos.progress"
+local random = require "nephos.random"
 local store = require "nephos.ceilo.store"
 local stored_format = require "nephos.stored_format"
+local strangeness = require "nephos.ceilo.strangeness"
 local train = require "nephos.train"
 
 local trained = {}
@@ -16,9 +21,9 @@ local trained = {}
 ---@field stored nephos.Checkpoint
 ---@field fingerprint string of its weights
 ---@field parts string[] of days, which it reads
----@field slices_path string the slices that it was trained on
 ---@field package experiment nephos.Experiment
 ---@field package model nephos.Module
+---@field package strangeness fun(slices: nephos.Slice[]): nephos.Tensor
 local Trained = {}
 Trained.__index = Trained
 
@@ -34,7 +39,7 @@ function trained.load(folder, resolved)
   if settings.preset ~= "fast" and settings.preset ~= "paper" then
     failure.raise("the model in %s is not for ceilometer slices", folder)
   end
-  if experiment.digest(resolved.experiment) ~= settings.experiment then
+  if experiment_file.digest(resolved.experiment) ~= settings.experiment then
     if settings.experiment == "none" then failure.raise("the model in %s had no experiment; leave it out", folder) end
     failure.raise("the model in %s needs the experiment whose SHA-256 starts %s; give that file as --experiment",
       folder, settings.experiment)
@@ -45,11 +50,10 @@ function trained.load(folder, resolved)
   end
   local chosen = experiment.load(settings.preset, resolved.experiment, resolved.device)
   chosen.settings = settings
-  local slices = stored.notes.slices
-  if slices:sub(1, 1) ~= "/" then slices = folder .. "/" .. slices end
-  return setmetatable({settings = settings, stored = stored, experiment = chosen, slices_path = slices,
+  return setmetatable({settings = settings, stored = stored, experiment = chosen,
     fingerprint = stored.digest:sub(1, 16),
     parts = {"screened", settings.image ~= "screened" and settings.image or nil},
+    strangeness = strangeness.measure(stored.notes.familiar, settings.limits),
     model = chosen:model():load_state(stored.model):to(resolved.device)}, Trained)
 end
 
@@ -84,7 +88,7 @@ end
 ---@return nephos.Assigned
 function Trained:assign(days)
   local slices = block.slices(days)
-  local batch = self.settings.image == "picture" and 32 or 256
+  local batch = self.settings.image == "picture" and 32 or 64
   local output = train.predict(self.model, #slices, batch, function(first, last)
     return self.experiment:input(table.move(slices, first, last, 1, {}))
   end)
@@ -93,20 +97,30 @@ function Trained:assign(days)
   end
   local probabilities = output.probabilities:to("cpu")
   return {slices = slices, clusters = probabilities:argmax(2), probabilities = probabilities:max(2),
-    strangeness = 1 - probabilities:max(2), embeddings = output.projections:to("cpu"):normalize(),
+    strangeness = self.strangeness(slices), embeddings = output.projections:to("cpu"):normalize(),
     features = output.features:to("cpu")}
 end
 
----@param data nephos.Store
----@param parts string[] to read beside the model's own
----@param quiet boolean
----@param visit fun(assigned: nephos.Assigned)
-function Trained:assign_store(data, parts, quiet, visit)
-  local bar <close> = progress.start("Assigning", #data.windows, {quiet = quiet})
-  data:each_block({self.parts[1], self.parts[2] or self.parts[1], table.unpack(parts)}, function(days)
-    visit(self:assign(days))
-    bar:advance(#days.windows)
-  end)
+---@param input any a batch of images, or a table that holds one as `images`
+---@param palette nephos.Tensor
+---@return nephos.Tensor pictures uint8, batch x height x width x 3
+local function pictures_of(input, palette)
+  local images = (native.is_tensor(input) and input or input.images):to("cpu"):to("float32"):clamp(0, 1)
+  return images:size(4) == 3 and (images * 255):round():to("uint8")
+    or grid.coloured((images:select(4, 1) * 254):round() + 1, palette)
+end
+
+---What the model is shown of a slice: its plain input, and then some augmented views.
+---@param slice nephos.Slice
+---@param count integer of views
+---@return nephos.Tensor[] pictures uint8, height x width x 3
+function Trained:pictured_views(slice, count)
+  local palette = grid.palette(self.settings.colours)
+  local pictures = {pictures_of(self.experiment:input{slice}, palette)[1]}
+  for view = 1, count do
+    pictures[view + 1] = pictures_of(self.experiment:views({slice}, random.stream(0, view)), palette)[2]
+  end
+  return pictures
 end
 
 return trained

@@ -2,7 +2,6 @@
 local check = require "nephos.check"
 local experiment = require "nephos.ceilo.experiment"
 local failure = require "nephos.failure"
-local files = require "nephos.files"
 local hdf5 = require "nephos.hdf5"
 local native = require "nephos.native"
 local progress = require "nephos.progress"
@@ -11,6 +10,7 @@ local ranks = require "nephos.ranks"
 local run_folder = require "nephos.ceilo.run_folder"
 local snapshots = require "nephos.ceilo.snapshots"
 local store = require "nephos.ceilo.store"
+local strangeness = require "nephos.ceilo.strangeness"
 local table_folder = require "nephos.ceilo.report.table_folder"
 local tables = require "nephos.ceilo.tables"
 local train = require "nephos.train"
@@ -26,13 +26,6 @@ local function region_of(days)
     table.move(#known > 0 and {known:min():item(), known:max():item()} or {0.0, 0.0}, 1, 2, #region + 1, region)
   end
   return region
-end
-
----Where the slices are, so that the model's folder can move with them if they are in it.
-local function location_of(slices, folder)
-  local path = failure.unwrap(native.real_path(slices))
-  local parent, name = files.split(path)
-  return parent == native.real_path(folder) and name or path
 end
 
 ---@param resolved table the options
@@ -92,10 +85,10 @@ function training.run(chosen, slices, resolved)
   local model = chosen:model():to(resolved.device)
   local run <close> = train.start{folder = folder, model = model, optimizer = chosen:optimizer(model), samples = count,
     batch = settings.batch, epochs = epochs, steps = steps, seed = resolved.seed, settings = settings,
-    notes = {slices = location_of(slices, folder)}, force = resolved.force, quiet = resolved.quiet}
+    notes = {}, force = resolved.force, quiet = resolved.quiet}
   if run.step < run.planned_steps then
+    run.notes.familiar = strangeness.learn(data)
     data.device = resolved.device
-    data[settings.image] = data:load({1}, {settings.image})[settings.image]
     ranks.on_first(make_way, data, resolved)
     if not resolved.quiet then
       progress.say(("Training %s on %d slices; steps: %d, batch: %d, device: %s, threads: %d")

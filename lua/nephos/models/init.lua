@@ -6,6 +6,8 @@ local models = {
   ResNet = ResNet,
   ResidualBlock = require "nephos.models.residual_block",
   SmallNet = require "nephos.models.small_net",
+  ProfileNet = require "nephos.models.profile_net",
+  PrototypeClustering = require "nephos.models.prototype_clustering",
   ContrastiveClustering = require "nephos.models.contrastive_clustering",
 }
 

@@ -5,6 +5,7 @@ local train = {
   backward = require("nephos.ranks.share").backward,
   replayable = require "nephos.replayable",
   predict = require "nephos.train.predict",
+  k_means = require "nephos.train.k_means",
   nearest_neighbours = require "nephos.train.nearest_neighbours",
 }
 
