@@ -1,8 +1,10 @@
 // Copies of this process, each of which answers one message at a time with a Lua function.
 #include "bind/bind.h"
+#include "core/pool.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <omp.h>
 #include <poll.h>
 #include <signal.h>
@@ -152,6 +154,15 @@ static int first_ready(lua_State *L) {
   return lua_rawgeti(L, 1, ready + 1), 1;
 }
 
+static int trim_memory(lua_State *L) {
+  (void)L;
+  pool_trim(host_device()->pool);
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+  return 0;
+}
+
 void open_workers(lua_State *L) {
   static const luaL_Reg methods[] = {
       {"__gc", close_worker}, {"close", close_worker}, {"send", send_task}, {"receive", receive_answer}, {NULL, NULL}};
@@ -160,5 +171,8 @@ void open_workers(lua_State *L) {
   lua_pushvalue(L, -1);
   lua_setfield(L, -2, "__index");
   lua_pop(L, 1);
-  luaL_setfuncs(L, (luaL_Reg[]){{"start_worker", start}, {"ready_worker", first_ready}, {NULL, NULL}}, 0);
+  luaL_setfuncs(
+      L,
+      (luaL_Reg[]){{"start_worker", start}, {"ready_worker", first_ready}, {"trim_memory", trim_memory}, {NULL, NULL}},
+      0);
 }

@@ -107,7 +107,8 @@ function hdf5.read(path, options)
     files.expect_file(path)
     local file <close> = unwrap(native.open_hdf5(path))
     if not settings.dataset then
-      return read_group(file, "/", 1, {groups = 0, attributes_only = settings.attributes_only, without = settings.without})
+      return read_group(file, "/", 1,
+        {groups = 0, attributes_only = settings.attributes_only, without = settings.without})
     end
     local count = settings.count and check.integer(settings.count, "count", 0) or nil
     check.that(count or settings.first == 1, "first needs a count")

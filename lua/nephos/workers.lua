@@ -44,6 +44,7 @@ function workers.start(jobs, options)
     or native.threads()
   if count == 1 then return crew end
   collectgarbage() -- or each copy would run the finalisers too
+  native.trim_memory()
   for number = 1, count do
     local worker, cause = native.start_worker(function(request) return perform_and_catch(crew, request) end)
     if not worker then
@@ -61,6 +62,14 @@ end
 
 local function alive(result, cause)
   return result or failure.raise("a worker process ended (%s); if memory ran out, ask for fewer with --threads", cause)
+end
+
+---@param busy nephos.native.Worker[]
+---@return nephos.native.Worker
+local function first_to_answer(busy)
+  local ready = native.ready_worker(busy)
+  if ready then return ready end
+  return first_to_answer(busy)
 end
 
 ---@param crew nephos.Crew
@@ -82,9 +91,8 @@ local function work_through(crew, count, request_of, receive)
       end
       busy[#busy + 1] = task_of[worker] and worker
     end
-    local ready
-    repeat ready = native.ready_worker(busy) until ready
-    local answer = alive(ready:receive())
+    local ready = first_to_answer(busy)
+    local answer = alive(ready:receive()) --[[@as string]]
     if answer:find("^E") then error(answer:sub(2), 0) end
     if answer:find("^F") then failure.raise("%s", answer:sub(2)) end
     receive(task_of[ready], answer:sub(2))

@@ -4,6 +4,7 @@
 ---@field compress_chunk fun(values: nephos.Tensor): nephos.Tensor
 ---@field read_chunks fun(values: nephos.Tensor, places: nephos.Tensor, ...: any): nephos.native.ChunkReading
 ---@field start_worker fun(answer: fun(task: string): string): nephos.native.Worker?, string?
+---@field trim_memory fun() Gives the system back what is free.
 ---@field ready_worker fun(workers: nephos.native.Worker[]): nephos.native.Worker? None if it waited in vain.
 
 ---@class nephos.native.ChunkReading

@@ -100,8 +100,10 @@ describe("assigned days", function()
     local opened = catalogue.open(folder)
     assert.same({{1440, 1440, 720, 1440, 1440}, {false, false, true, false, false}},
       {opened.days.minutes:totable(), opened.days.provisional:totable()})
-    local block = opened:block({4, 3, 1}, {"picture"})
-    assert.is_true(block.picture:max(2):gt(0):equal(opened:measured(1, 5):gather(1, {4, 3, 1})))
+    for _, days in ipairs{{4, 3, 1}, {3, 2}} do
+      local _ <close> = nephos.scope()
+      assert.is_true(opened:block(days, {"picture"}).picture:max(2):gt(0):equal(opened:measured(1, 5):gather(1, days)))
+    end
     local alone = nephos.hdf5.read(kept_in .. "/results.h5")
     local rows, count = opened.slices.day:eq(3), alone.days.slices[2]:item()
     support.assert_close(alone.bulk.embeddings:slice(1, -count) / 32767, opened:embeddings()[rows], 1e-6)
@@ -125,6 +127,23 @@ describe("assigned days", function()
     local edited = read(output) .. "my,own,row\n"
     fails("it has been edited", assign(folder, new, support.write(output, edited)))
     assert.equal(edited, read(output))
+  end)
+
+  it("have the features of a fresh run, although only the new ones are computed", function()
+    local days, folder = trained()
+    local out = support.folder()
+    local function features(name)
+      local summary = assert(assign(folder, days, ("%s/%s.csv"):format(out, name),
+        {features = ("%s/%s.h5"):format(out, name), apart = true}))
+      local stored = assert(nephos.hdf5.read(summary.features))
+      return summary.assigned_days, {stored.station, stored.start:totable(), stored.cluster:totable(),
+        nephos.digest(stored.features)}
+    end
+    assert.equal(4, (features("grown")))
+    put(days .. "/1-1.nc", hours(1, 0, 9))
+    add(days, {1}, 3, 3)
+    local assigned, grown = features("grown")
+    assert.same({2, select(2, features("fresh"))}, {assigned, grown})
   end)
 
   it("are kept beside their table if the model's folder cannot take them", function()

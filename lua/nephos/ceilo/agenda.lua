@@ -63,9 +63,10 @@ end
 ---@return fun(station: string?, midnight: integer): integer? row_of
 local function row_finder(days)
   local rows, none = {}, {}
-  local midnights = days and days.days.midnight:totable() or {}
-  for row, number in ipairs(days and days.days.station:totable() or {}) do
-    local station = days and days.texts.station[number]
+  if not days then return function() end end
+  local midnights = days.days.midnight:totable()
+  for row, number in ipairs(days.days.station:totable()) do
+    local station = days.texts.station[number]
     rows[station] = rows[station] or {}
     rows[station][midnights[row]] = row
   end
@@ -155,8 +156,9 @@ function agenda.of(source, holdings, settings, force)
       if absent > 0 and not is_safe(row) or missing[row] or differences then row = nil end
     end
     self.gone_days = self.gone_days + (row and present == 0 and 1 or 0)
-    if finished[recipe] or row and recipes[row] == recipe and not redo then
-      self:keep(finished[recipe] or row, plan.station, recipe)
+    local ready = finished[recipe] or not redo and recipes[row] == recipe and row
+    if ready then
+      self:keep(ready, plan.station, recipe)
     elseif holdings.barren[recipe] and not row and not redo then
       self:note_barren(recipe, holdings.barren[recipe])
     else

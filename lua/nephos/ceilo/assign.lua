@@ -82,8 +82,8 @@ return function(folder, inputs, given)
       quiet = resolved.quiet}
   end
   results.add_to(summary, data and data.summary or {})
-  summary.assigned_days = assigning(model, data or store.open(kept.slices), kept.results, resolved)
+  local assigned_days = assigning(model, data or store.open(kept.slices), kept.results, resolved)
   results.add_to(summary, ranks.on_first(write_tables, folder, home, resolved))
   return results.add_to(summary, {warnings = {warning}, features = resolved.features or nil, device = resolved.device,
-    kept_in = home ~= folder and home or nil})
+    assigned_days = assigned_days, kept_in = home ~= folder and home or nil})
 end

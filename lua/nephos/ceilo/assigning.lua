@@ -59,6 +59,7 @@ end
 ---@field days nephos.DayTable the store's
 ---@field keys nephos.Tensor
 ---@field sets nephos.Results[] from which results can be taken
+---@field missing nephos.Tensor bool, for each day
 ---@field todo nephos.Tensor rows of days
 
 ---@param sets nephos.Results[]
@@ -86,8 +87,7 @@ local function take_stock(work, force)
     work.sets[#work.sets + 1] = set and set.model == work.header.model and set or nil
   end
   local old = work.sets[1]
-  work.todo = old and day_table.find(work.keys, joined_results(work.sets).days.key):eq(0):nonzero()
-    or tensor.range(1, #work.keys)
+  work.missing = (old and day_table.find(work.keys, joined_results(work.sets).days.key) or work.keys * 0):eq(0)
   return old ~= nil and old.path == work.path and not stored_format.differences(
     {old.state, old.store, old.summary}, {work.header.state, work.header.store, work.header.summary})
 end
@@ -106,19 +106,20 @@ local function keep_lot(work, rows, columns)
   return path
 end
 
+local function piece(rows, number, size)
+  return rows:slice(1, (number - 1) * size + 1, math.min(number * size, #rows))
+end
+
 ---@param crew nephos.Crew
 ---@param work nephos.Assigning
 ---@param lot integer[] its number, and the count of lots
----@param add_features? fun(columns: table<string, nephos.Tensor>)
+---@param add_features? fun(rows: nephos.Tensor, columns: table<string, nephos.Tensor>)
 ---@return string path of its results
 local function assign_lot(crew, work, lot, add_features)
   local _ <close> = native.scope()
-  local rows, results = work.todo:slice(1, (lot[1] - 1) * DAYS_A_LOT + 1, math.min(lot[1] * DAYS_A_LOT, #work.todo)), {}
+  local rows, results = piece(work.todo, lot[1], DAYS_A_LOT), {}
   crew:map{job = "assign", label = "Assigning", part = lot, count = math.ceil(#rows / DAYS_A_TASK),
-    make = function(task)
-      return {rows = rows:slice(1, (task - 1) * DAYS_A_TASK + 1, math.min(task * DAYS_A_TASK, #rows)),
-        features = add_features ~= nil}
-    end,
+    make = function(task) return {rows = piece(rows, task, DAYS_A_TASK), features = add_features ~= nil} end,
     receive = function(task, columns) results[task] = columns end}
   local columns = {}
   for name in pairs(results[1]) do
@@ -126,7 +127,9 @@ local function assign_lot(crew, work, lot, add_features)
     for task, result in ipairs(results) do pieces[task] = result[name] end
     columns[name] = name ~= "features" and tensor.cat(pieces) or nil
   end
-  for _, result in ipairs(add_features and results or {}) do add_features(result) end
+  if add_features then
+    for task, result in ipairs(results) do add_features(piece(rows, task, DAYS_A_TASK), result) end
+  end
   return keep_lot(work, rows, columns)
 end
 
@@ -166,13 +169,11 @@ return function(model, data, path, options)
     store = result_file.locate(data.path, path)}
   local work = {path = path, pending = path .. ".pending", header = header, days = data.table,
     keys = keys_of(data.table), sets = {}}
-  local features_path, current
+  local feature_file, current
   local count, state = ranks.on_first(function()
     current = take_stock(work, options.force or false)
-    features_path = options.features and (options.force or not features.are_current(options.features, header.state))
-      and options.features
-    -- Features are too large to be kept twice, so all of them are made again.
-    if features_path then work.todo = tensor.range(1, #work.keys) end
+    feature_file = options.features and features.plan(options.features, header, data.table, work.keys, options.force)
+    work.todo = (feature_file and work.missing | feature_file.missing or work.missing):nonzero()
     return #work.todo, header.state
   end)
   if state ~= header.state then failure.raise("%s or the model changed while the ranks were starting", data.path) end
@@ -187,7 +188,7 @@ return function(model, data, path, options)
       if ranks.is_first() then lot_paths[lot] = assign_lot(crew, work, {lot, lots}, add_features) else crew:map() end
     end
   end
-  if features_path then features.write(features_path, header, data.table, assign_all) else assign_all() end
+  if feature_file then feature_file:write(assign_all) else assign_all() end
   ranks.on_first(function()
     for _, lot_path in ipairs(lot_paths) do table.insert(work.sets, result_file.read(lot_path)) end
     if not current then commit(work) end

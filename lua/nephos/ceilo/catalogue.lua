@@ -147,6 +147,17 @@ function Catalogue:facts(days)
   return day_table.records(self.table, days)
 end
 
+---@param self nephos.Catalogue
+---@param number integer of a set
+---@return nephos.Store data which lasts as long as the catalogue, whatever scope first asks for it
+local function store_of(self, number)
+  if not self.stores[number] then
+    local data = require("nephos.ceilo.store").open(result_file.store_of(self.sets[number]))
+    self.stores[number] = data:unscope()
+  end
+  return self.stores[number]
+end
+
 ---@param days integer[]|nephos.Tensor
 ---@param parts string[]
 ---@return nephos.Block block of those days, in that order, with all their slices
@@ -157,8 +168,8 @@ function Catalogue:block(days, parts)
   for number, set in ipairs(self.sets) do
     local places = own.days.set:eq(number):nonzero()
     if #places > 0 and #parts > 0 then
-      self.stores[number] = self.stores[number] or require("nephos.ceilo.store").open(result_file.store_of(set))
-      local read = self.stores[number]:block(self.stores[number]:find((day_table.pick(own, places))), parts)
+      local data = store_of(self, number)
+      local read = data:block(data:find((day_table.pick(own, places))), parts)
       for _, part in ipairs(parts) do
         local values = read[part]
         block[part] = block[part] or #places == #rows and values

@@ -62,7 +62,7 @@ function day_table.ends_of_runs(values)
 end
 
 ---@param records table[]
----@param types table<string, nephos.DType|"text"> of the fields to take
+---@param types table<string, any> a dtype or "text" for each of the fields to take
 ---@return nephos.DayTable days without slices
 function day_table.from_records(records, types)
   local made = {texts = {}, days = {}, slices = {}}

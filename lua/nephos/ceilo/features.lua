@@ -2,6 +2,7 @@
 local day_table = require "nephos.ceilo.day_table"
 local failure = require "nephos.failure"
 local hdf5 = require "nephos.hdf5"
+local native = require "nephos.native"
 local overwrite = require "nephos.overwrite"
 local stored_format = require "nephos.stored_format"
 
@@ -9,6 +10,7 @@ local features = {}
 
 local FORMAT = stored_format.define("nephos features", 1)
 local HEADER = {attributes_only = true}
+local COLUMNS, ROWS_AT_ONCE = {"features", "cluster", "probability"}, 8192
 
 ---Features of this very model may be made again.
 ---@param path string|false
@@ -21,29 +23,68 @@ function features.check_path(path, force, model_path)
   overwrite.check(path, function() return FORMAT:may_replace(path) end, force or own)
 end
 
----@param path string
----@param state string of the results
----@return boolean
-function features.are_current(path, state)
-  return (hdf5.read(path, HEADER) or {}).state == state
-end
+---@class nephos.FeatureFile
+---@field missing nephos.Tensor bool, for each day: whether the earlier file lacks it
+---@field package path string
+---@field package header {model: string, settings: table, state: string}
+---@field package days nephos.DayTable
+---@field package keys nephos.Tensor
+---@field package earlier_starts integer[] for each day that the earlier file has, its first row there
+local FeatureFile = {}
+FeatureFile.__index = FeatureFile
 
 ---@param path string
 ---@param header {model: string, settings: table, state: string}
 ---@param days nephos.DayTable
----@param produce fun(add: fun(columns: table<string, nephos.Tensor>)) gives the slices' rows, in order
-function features.write(path, header, days, produce)
-  local day, stations = day_table.days_of_slices(days.days.slices), {}
+---@param keys nephos.Tensor of the days
+---@param force boolean? take nothing from an earlier file
+---@return nephos.FeatureFile? file nil if it is up to date
+function features.plan(path, header, days, keys, force)
+  local old = not force and hdf5.read(path, HEADER) or {}
+  if old.state == header.state then return nil end
+  local old_keys = old.model == header.model and hdf5.read(path, {dataset = "days/key"})
+  local places, starts = old_keys and day_table.find(keys, old_keys) or keys * 0, {}
+  if old_keys then
+    local counts = FORMAT:read(path, {dataset = "days/slices"}) --[[@as nephos.Tensor]]
+    starts = (counts:cumsum(1) - counts + 1)[places:maximum(1)]:totable()
+  end
+  return setmetatable({path = path, header = header, days = days, keys = keys, missing = places:eq(0),
+    earlier_starts = starts}, FeatureFile)
+end
+
+---@param produce fun(add: fun(rows: nephos.Tensor, columns: table<string, nephos.Tensor>)) gives at least the missing
+---days, in order
+function FeatureFile:write(produce)
+  local days, stations = self.days, {}
+  local day, counts = day_table.days_of_slices(days.days.slices), days.days.slices:totable()
   for i, number in ipairs(days.days.station[day]:totable()) do stations[i] = days.texts.station[number] end
-  local midnight, written = days.days.midnight[day], 0
-  FORMAT:write(path, {model = header.model, settings = header.settings, state = header.state, station = stations,
-    start = midnight + 60 * (days.slices.first - 1), ["end"] = midnight + 60 * days.slices.last}, function(file)
-    produce(function(columns)
-      for _, name in ipairs{"features", "cluster", "probability"} do
-        failure.unwrap(file:write_rows(name, columns[name], written + 1, #day))
+  local midnight, days_done, written = days.days.midnight[day], 0, 0
+  FORMAT:write(self.path, {model = self.header.model, settings = self.header.settings, state = self.header.state,
+    station = stations, start = midnight + 60 * (days.slices.first - 1), ["end"] = midnight + 60 * days.slices.last,
+    days = {key = self.keys, slices = days.days.slices}}, function(file)
+    local function put(count, rows_of)
+      local _ <close> = native.scope()
+      for _, name in ipairs(COLUMNS) do failure.unwrap(file:write_rows(name, rows_of(name), written + 1, #day)) end
+      written = written + count
+    end
+    local function copy_up_to(last_day)
+      while days_done < last_day do
+        local first, count = self.earlier_starts[days_done + 1], 0
+        repeat
+          days_done, count = days_done + 1, count + counts[days_done + 1]
+        until days_done == last_day or count >= ROWS_AT_ONCE or self.earlier_starts[days_done + 1] ~= first + count
+        put(count, function(name) return FORMAT:read(self.path, {dataset = name, first = first, count = count}) end)
       end
-      written = written + #columns.features
+    end
+    produce(function(rows, columns)
+      local before = 0
+      for _, row in ipairs(rows:totable()) do
+        copy_up_to(row - 1)
+        put(counts[row], function(name) return columns[name]:slice(1, before + 1, before + counts[row]) end)
+        before, days_done = before + counts[row], row
+      end
     end)
+    copy_up_to(#counts)
   end)
 end
 

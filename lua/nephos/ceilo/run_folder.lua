@@ -6,7 +6,7 @@ local files = require "nephos.files"
 local run_folder = {}
 
 ---@param folder string
----@return table<"slices"|"model"|"results"|"receipts"|"assigned"|"assignments"|"timeline"|"report", string>
+---@return table<string, string> paths of which the timeline's has no ending
 function run_folder.paths(folder)
   return {slices = folder .. "/slices.h5", model = checkpoint.paths(folder), results = folder .. "/results.h5",
     receipts = folder .. "/receipts.h5", assigned = folder .. "/assigned", assignments = folder .. "/assignments.csv",

@@ -145,7 +145,8 @@ end
 local function finish(state, sliced)
   local work, old = state.agenda, state.old --[[@as table?]]
   local days = work:result(sliced.made)
-  if not days then return state.archive:refuse(work.short_days) end
+  if not days then state.archive:refuse(work.short_days) end
+  ---@cast days -nil
   local summary = state.archive:summarise{stations = #days.texts.station, days = #days.days.station,
     slices = #days.slices.first, short_days = work.short_days, gone_days = work.gone_days}
   local unchanged = old and old.summary and #work.todo == 0 and #state.listing.fresh == 0
@@ -167,10 +168,9 @@ end
 ---Lua would let its garbage grow as large as the ledger and the plans, which are most of the memory.
 ---@return table restorer to be held with `<close>`
 local function collect_sooner()
-  local mode = collectgarbage("incremental")
-  local pause = collectgarbage("setpause", 130)
+  local mode = collectgarbage("incremental", 130) --[[@as "incremental"|"generational"]]
   return setmetatable({}, {__close = function()
-    collectgarbage("setpause", pause)
+    collectgarbage("incremental", 200)
     collectgarbage(mode)
   end})
 end
@@ -192,6 +192,7 @@ return function(request)
 
   local _ <close> = collect_sooner()
   local table_digest = stations and stations.digest or "none"
+  ---@type any
   local state = ranks.is_first() and setmetatable({table_digest = table_digest}, {__index = request}) or nil
   ranks.on_first(list_files, state)
   scanning.run(crew, state and state.listing, folder, table_digest)

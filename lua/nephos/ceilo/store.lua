@@ -77,6 +77,15 @@ function store.open(path, index)
     slice_ends = from.days.slices:cumsum(1)}, Store)
 end
 
+---Leaves the index's columns to the collector.
+---@return nephos.Store self
+function Store:unscope()
+  for _, columns in ipairs{self.table.days, self.table.slices, {self.windows, self.slice_ends}} do
+    for _, values in pairs(columns) do native.unscope(values) end
+  end
+  return self
+end
+
 ---@param reading nephos.native.ChunkReading is closed
 function Store:wait_for(reading)
   local _ <close> = reading

@@ -93,7 +93,7 @@ function tables.write(shown, paths, noted, options)
   local places = names:of_slices(shown, options.archive)
   local warnings = {replace_assignments(paths, noted, shown.fingerprint, options.force,
     function(path) assignments.write(path, shown, names.list, places) end)}
-  local named = {list = names.list, of_slices = function() return places end} --[[@as nephos.Names]]
+  local named = setmetatable({of_slices = function() return places end}, {__index = names})
   timeline.write(timeline.of(shown, named), {csv = paths.timeline .. ".csv", netcdf = paths.timeline .. ".nc"})
 
   local sizes = tensor.zeros{shown.settings.clusters}:scatter_add(1, slices.cluster, tensor.ones{#places})

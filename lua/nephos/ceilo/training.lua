@@ -87,6 +87,9 @@ function training.run(chosen, slices, resolved)
     batch = settings.batch, epochs = epochs, steps = steps, seed = resolved.seed, settings = settings,
     notes = {}, force = resolved.force, quiet = resolved.quiet}
   if run.step < run.planned_steps then
+    -- The rounds need the memory that planning the store's days has left behind.
+    collectgarbage()
+    native.trim_memory()
     run.notes.familiar = strangeness.learn(data)
     data.device = resolved.device
     ranks.on_first(make_way, data, resolved)
