@@ -79,6 +79,8 @@ static Status encode(png_structp png, png_infop info, FILE *stream, const Tensor
   // By this mark, --force knows a picture that Nephos made from one of the user's own.
   png_set_text(png, info, &(png_text){.compression = PNG_TEXT_COMPRESSION_NONE, .key = "Software", .text = "Nephos"},
                1);
+  // Trying all five filters on each row doubles the time, and makes photographs and quicklooks no smaller.
+  if (png_get_color_type(png, info) != PNG_COLOR_TYPE_PALETTE) png_set_filter(png, 0, PNG_FILTER_UP);
   png_write_info(png, info);
   use_host_byte_order(png);
   for (int64_t y = 0; y < image->size[0]; y++)
