@@ -22,6 +22,7 @@ local METHOD = "A trend is the slope of monthly shares, with a level for each in
 ---@field high? number
 ---@field found? boolean whether the interval excludes 0
 ---@field widened? boolean for a drift
+---@field from_drift? number the part of the slope that the drift would explain
 
 ---@class nephos.Verdicts
 ---@field trends nephos.Trend[]
@@ -38,7 +39,8 @@ local function interval(slope, chance, bias)
   local size, error = bias and bias.size or 0, math.sqrt(slope.error ^ 2 + (bias and bias.error or 0) ^ 2)
   local margin = trend.margin({slope = slope.slope, error = error, freedom = slope.freedom}, chance) + 1e-9
   local low, high = slope.slope - math.max(size, 0) - margin, slope.slope - math.min(size, 0) + margin
-  return {slope = slope.slope, low = low, high = high, found = low > 0 or high < 0, widened = bias ~= nil}
+  return {slope = slope.slope, low = low, high = high, found = low > 0 or high < 0, widened = bias ~= nil,
+    from_drift = bias and size}
 end
 
 ---@param catalogue nephos.Catalogue
