@@ -28,8 +28,8 @@ static int decode_jpeg(lua_State *L) {
 }
 
 static int encode_png(lua_State *L) {
-  const Tensor *image = check_host_tensor(L, 1);
-  return finish(L, png_encode(image, push_tensor(L)), 1);
+  const Tensor *image = check_host_tensor(L, 1), *palette = lua_isnoneornil(L, 2) ? NULL : check_host_tensor(L, 2);
+  return finish(L, png_encode(image, palette, push_tensor(L)), 1);
 }
 
 static int crop(lua_State *L) {

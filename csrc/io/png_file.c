@@ -67,14 +67,15 @@ Status png_read_file(const char *path, Tensor *out, StoredImage *stored) {
   return status;
 }
 
-static Status encode(png_structp png, png_infop info, FILE *stream, const Tensor *image) {
+static Status encode(png_structp png, png_infop info, FILE *stream, const Tensor *image, const png_color *palette) {
   static const int colour_types[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
                                      PNG_COLOR_TYPE_RGBA};
   if (setjmp(png_jmpbuf(png))) return STATUS_MISUSE;
   png_init_io(png, stream);
   png_set_IHDR(png, info, image->size[1], image->size[0], image->dtype == UINT16 ? 16 : 8,
-               colour_types[image->size[2] - 1], PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
-               PNG_FILTER_TYPE_DEFAULT);
+               palette ? PNG_COLOR_TYPE_PALETTE : colour_types[image->size[2] - 1], PNG_INTERLACE_NONE,
+               PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+  if (palette) png_set_PLTE(png, info, palette, PNG_MAX_PALETTE_LENGTH);
   png_set_compression_level(png, 3);
   // By this mark, --force knows a picture that Nephos made from one of the user's own.
   png_set_text(png, info, &(png_text){.compression = PNG_TEXT_COMPRESSION_NONE, .key = "Software", .text = "Nephos"},
@@ -89,20 +90,26 @@ static Status encode(png_structp png, png_infop info, FILE *stream, const Tensor
   return STATUS_OK;
 }
 
-Status png_encode(const Tensor *image, Tensor *out) {
+Status png_encode(const Tensor *image, const Tensor *palette, Tensor *out) {
   REQUIRE(image->rank == 3 && image->size[2] <= 4 && tensor_count(image) > 0 &&
               image->size[0] * image->size[1] <= MOST_IMAGE_PIXELS && (image->dtype == UINT8 || image->dtype == UINT16),
           "a PNG image is uint8 or uint16, height x width x (1 to 4 channels), not %s %s", SHAPE_OF(image),
           dtype_names[image->dtype]);
+  REQUIRE(!palette || (image->size[2] == 1 && image->dtype == UINT8 && palette->dtype == UINT8 && palette->rank == 2 &&
+                       palette->size[0] == PNG_MAX_PALETTE_LENGTH && palette->size[1] == 3),
+          "a palette is uint8 and 256 x 3, and colours one uint8 channel");
   TEMPORARY(dense);
+  TEMPORARY(colours);
   TRY(tensor_dense(image, image->dtype, &dense));
+  if (palette) TRY(tensor_dense(palette, UINT8, &colours));
   char *bytes = NULL;
   size_t count = 0;
   FILE *stream = open_memstream(&bytes, &count);
   png_structp png =
       stream ? png_create_write_struct(PNG_LIBPNG_VER_STRING, "cannot encode a PNG", on_error, on_warning) : NULL;
   png_infop info = png ? png_create_info_struct(png) : NULL;
-  Status status = info ? encode(png, info, stream, &dense) : FAIL(STATUS_NO_MEMORY, "out of memory for a PNG");
+  Status status = info ? encode(png, info, stream, &dense, palette ? colours.data : NULL)
+                       : FAIL(STATUS_NO_MEMORY, "out of memory for a PNG");
   png_destroy_write_struct(&png, &info);
   if (stream && fclose(stream) != 0) status = FAIL(STATUS_NO_MEMORY, "out of memory for a PNG");
   if (status == STATUS_OK) status = tensor_create(out, host_device(), UINT8, SIZES((int64_t)count));

@@ -30,9 +30,10 @@ function html.fill(template, values)
 end
 
 ---@param pixels nephos.Tensor
+---@param palette? nephos.Tensor as for `image.encode`
 ---@return nephos.Markup address for an `src` attribute, which holds the whole picture
-function html.picture(pixels)
-  return setmetatable({text = "data:image/png;base64," .. native.base64(image.encode(pixels))}, Markup)
+function html.picture(pixels, palette)
+  return setmetatable({text = "data:image/png;base64," .. native.base64(image.encode(pixels, palette))}, Markup)
 end
 
 ---@param headings any[]

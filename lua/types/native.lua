@@ -128,7 +128,7 @@
 ---@field contrastive fun(a: nephos.Tensor, b: nephos.Tensor, ...: any): nephos.Tensor, nephos.Tensor?
 ---@field adam fun(settings: table, step: integer, ...: nephos.Tensor)
 ---@field read_png fun(path: string): nephos.Tensor?, string?
----@field encode_png fun(image: nephos.Tensor): nephos.Tensor
+---@field encode_png fun(image: nephos.Tensor, palette?: nephos.Tensor): nephos.Tensor
 ---@field crop fun(images: nephos.Tensor, boxes: nephos.Tensor, ...: any): nephos.Tensor
 ---@field felzenszwalb fun(image: nephos.Tensor, settings: table): nephos.Tensor, integer
 ---@field segment_extents fun(labels: nephos.Tensor, count: integer): nephos.Tensor

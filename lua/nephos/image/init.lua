@@ -37,13 +37,14 @@ local function with_channels(pixels)
 end
 
 ---@param pixels nephos.Tensor uint8, uint16, bool, or floats from 0 to 1
+---@param palette? nephos.Tensor uint8, 256 x 3: the colours of the values 0 to 255 of a single channel
 ---@return string bytes of a PNG file
-function image.encode(pixels)
+function image.encode(pixels, palette)
   local _ <close> = native.scope()
   pixels = with_channels(pixels)
   if pixels:dtype() == "bool" then pixels = pixels:to("uint8") * 255 end
   if pixels:is_float() then pixels = (pixels:to("float32") * 255 + 0.5):to("uint8") end
-  return native.to_bytes(native.encode_png(pixels))
+  return native.to_bytes(native.encode_png(pixels, palette))
 end
 
 ---Writes a PNG file.
