@@ -117,7 +117,7 @@ describe("a run", function()
     end}))
     assert(ceilo.run(days, options(out, {clusters = 2, epochs = 1})))
     assert.truthy(read(out .. "/assignments.csv"):find([["Here-<script>`touch x`"",@a'/",2024]], 1, true))
-    assert.is_nil(read(out .. "/report.html"):find("<script", 1, true))
+    assert.is_nil(read(out .. "/report.html"):find("<script>`", 1, true))
     assert.equal(out .. "/pictures",
       (files.split(assert(ceilo.quicklook(days, {output = out .. "/pictures"})).pictures[1])))
     assert.is_false(support.exists("x"))

@@ -9,6 +9,7 @@ local slicing = require "nephos.ceilo.slicing"
 local table_folder = require "nephos.ceilo.report.table_folder"
 local tables = require "nephos.ceilo.tables"
 local training = require "nephos.ceilo.training"
+local write_report = require "nephos.ceilo.report.write"
 
 ---@param inputs nephos.Inputs
 ---@param given nephos.CeiloOptions
@@ -30,6 +31,5 @@ return function(inputs, given)
   results.add_to(summary, results.train_and_assign(chosen, paths.slices, resolved))
   results.add_to(summary, ranks.on_first(tables.renew, folder))
   return results.add_to(summary, {features = resolved.features or nil,
-    report = package.searchpath("nephos.ceilo.report.write", package.path)
-      and ranks.on_first(require "nephos.ceilo.report.write", folder, resolved)})
+    report = ranks.on_first(write_report, folder, resolved)})
 end

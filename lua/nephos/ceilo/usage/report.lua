@@ -1,15 +1,14 @@
-local check = require "nephos.check"
 local shared = require "nephos.ceilo.usage.shared"
 
 ---@type nephos.StepUsage
 return {
-  summary = "Write the page that shows each cluster.",
+  summary = "Write the page that shows each cluster, from all assigned days and the current names.",
   example = "nephos ceilo report out",
   arguments = {shared.MODEL},
-  output = {argname = "FILE.html", help = "The page to write (default: DIR/report.html).", optional = true},
-  options = {"slices", "experiment", "device", "force", "quiet"},
-  specs = {
-    slices = {kind = "text", argname = "FILE.h5", check = check.text,
-      help = "The slices to show (default: those trained on)"},
-  },
+  output = {argname = "FILE.html", optional = true,
+    help = "The page to write (default: DIR/report.html). Its numbers go into FILE.tables/ as CSV."},
+  options = {"experiment", "force", "quiet"},
+  describe = function(summary)
+    return {"Report: " .. summary.report:gsub("%c", " "), "Tables: " .. summary.tables:gsub("%c", " ")}
+  end,
 }

@@ -1,0 +1,19 @@
+-- The step from a model's folder to its page.
+local check = require "nephos.check"
+local html = require "nephos.html"
+local options = require "nephos.ceilo.options"
+local overwrite = require "nephos.overwrite"
+local table_folder = require "nephos.ceilo.report.table_folder"
+local write = require "nephos.ceilo.report.write"
+
+---@param folder string
+---@param given? nephos.CeiloOptions
+---@return table summary
+return function(folder, given)
+  local resolved = options.resolve("report", given)
+  check.type(folder, "string", "the model's folder")
+  -- The folder's own page only ever shows its own model, so making it again loses nothing. Another may be any model's.
+  if resolved.output then overwrite.check(resolved.output, html.is_our_page, resolved.force) end
+  local path = write(folder, resolved, resolved.output or nil)
+  return {report = path, tables = table_folder.beside(path)}
+end

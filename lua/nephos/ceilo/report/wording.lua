@@ -1,0 +1,39 @@
+-- Numbers as the page shows them. What is not known is a dash.
+local wording = {}
+
+---@param format string
+---@param value? number
+---@return string
+function wording.number(format, value)
+  return value and value == value and (format:format(value):gsub("^%-", "−")) or "–"
+end
+
+---@param count integer
+---@param noun? string
+---@return string text such as "12,345 slices"
+function wording.count(count, noun)
+  local digits = ("%d"):format(count):reverse():gsub("%d%d%d", "%0,"):gsub(",$", "")
+  return digits:reverse() .. (noun and " " .. noun .. (count == 1 and "" or "s") or "")
+end
+
+---@param percent number
+---@return string
+function wording.percent(percent)
+  return percent > 0 and percent < 0.05 and "<0.1%" or wording.number("%.1f%%", percent)
+end
+
+---@param minutes number
+---@return string
+function wording.duration(minutes)
+  return minutes < 60 and wording.number("%.0f min", minutes) or wording.number("%.1f h", minutes / 60)
+end
+
+---A height, or a range of them, stays on one line with its unit.
+---@param text string
+---@return string
+function wording.sentence(text)
+  local joined = text:gsub("(%d) (k?m%f[%A])", "%1\u{A0}%2"):gsub("–", "–\u{2060}")
+  return (joined:gsub("^%l", string.upper):gsub("[^.]$", "%0."))
+end
+
+return wording
