@@ -95,7 +95,7 @@ end
 ---@param device string
 ---@return nephos.Tensor values on a GPU if they take under a third of what is free there
 local function placed(values, device)
-  if device == "cpu" or 3 * values:size() >= (native.describe_device(device).free or 0) then return values end
+  if values:device() == device or 3 * values:size() >= (native.describe_device(device).free or 0) then return values end
   local moved = native.unscope(values:to(device))
   values:release()
   return moved
@@ -109,14 +109,11 @@ function rounds.load(data, rows, parts)
   local began, round = native.clock(), begin(data, rows, parts)
   if round ~= data.current then
     release(data.current)
-    data.current = nil
-    for i = #round.readings, 1, -1 do
-      data.coming = nil -- a round that fails must not be found again
-      data:wait_for(table.remove(round.readings, i))
-    end
-    for part, values in pairs(round.values) do round.values[part] = placed(values, data.device or "cpu") end
-    data.current, data.coming = round, nil
+    data.current, data.coming = nil, nil -- a round that fails must not be found again
+    while round.readings[1] do data:wait_for(table.remove(round.readings)) end
+    data.current = round
   end
+  for part, values in pairs(round.values) do round.values[part] = placed(values, data.device or "cpu") end
   local scope <close> = native.scope()
   local windows = data.windows:gather(1, rows)
   local places = tensor.zeros({#data.days}, {dtype = "int64"}):scatter_add(1, round.rows, tensor.range(1, #round.rows))
