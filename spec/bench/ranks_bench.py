@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 MPIRUN = ["mpirun", "--allow-run-as-root", "-n", 2]
-BATCH = 128
+BATCH, PAPER = 128, ["--preset", "paper", "--clusters", 16]
 # Assumed, not measured: seconds for one message, and bytes a second.
 NETWORKS = {"InfiniBand": (2e-6, 10e9), "10 Gb Ethernet": (30e-6, 1e9)}
 
@@ -25,25 +25,38 @@ def extrapolate(preset, traffic, whole, shares):
 
 
 def run(bench):
-    days, slices, numbers = bench.scratch / "days", bench.scratch / "slices.h5", itertools.count()
-    subprocess.run([bench.nephos, "ceilo", "synth", "-o", days, "--sites", "4", "--days", "50", "--quiet"], check=True)
-    subprocess.run([bench.nephos, "ceilo", "slice", days, "-o", slices, "--quiet"], check=True)
+    def stored_days(name, sites, days):
+        folder, slices = bench.scratch / name, bench.scratch / f"{name}.h5"
+        for words in ["synth", "-o", folder, f"--sites={sites}", f"--days={days}"], ["slice", folder, "-o", slices]:
+            subprocess.run([bench.nephos, "ceilo", *words, "--quiet"], check=True)
+        return slices
 
-    def train(launcher, *options, steps=""):
-        began = time.perf_counter()
-        figures = bench.call(*launcher, bench.nephos, "ceilo", "train", slices, "-o", bench.scratch / str(next(numbers)),
+    many, numbers = stored_days("many", 4, 50), itertools.count()
+
+    def train(launcher, *options, slices=many, steps=""):
+        folder, began = bench.scratch / str(next(numbers)), time.perf_counter()
+        figures = bench.call(*launcher, bench.nephos, "ceilo", "train", slices, "-o", folder,
                              "--experiment", Path(__file__).with_name("ranks.lua"), "--device", "cpu", "--threads", 1,
                              "--quiet", *options, env={"STEPS": str(steps)})
         return {**figures, "exchanging": figures["seconds"], "seconds": [time.perf_counter() - began]}
 
     two, one = bench.compare("ceilo train on 200 generated days: the whole command",
-                             {"Two ranks of one thread": lambda: train(MPIRUN), "One thread": lambda: train([])}).values()
+                             {"Nephos, two ranks of one thread": lambda: train(MPIRUN),
+                              "Nephos, one thread": lambda: train([])}).values()
     print(f"  The loop alone, of {one['steps']} steps: {1e3 * two['loop']:.1f} and {1e3 * one['loop']:.1f} ms a step, "
           f"{one['loop'] / two['loop']:.2f} x; exchanging and waiting take {1e3 * two['exchanging']:.1f} ms")
 
+    def fast_share(ranks):
+        """Over a whole epoch, the work between rounds shrinks with the batch, as it does when ranks share it."""
+        return train([], "--batch", BATCH // ranks, "--epochs", 2)["step"]
+
     print("\nExtrapolated from one thread's time for a rank's share")
     extrapolate("fast", two, one["step"],
-                {ranks: train([], "--batch", BATCH // ranks, steps=60)["step"] for ranks in (8, 64)})
+                {ranks: fast_share(ranks) for ranks in (8, 64)})
+    if bench.quick:
+        return
     # A whole step of `paper` would take minutes and many gigabytes, and its traffic hardly depends on the batch.
-    paper = {ranks: train([], "--preset", "paper", "--batch", BATCH // ranks, steps=3)["step"] for ranks in (8, 64)}
-    extrapolate("paper", train(MPIRUN, "--preset", "paper", "--batch", 2, steps=2), 8 * paper[8], paper)
+    # Its few days keep short the assigning that ends the command.
+    options = {"slices": stored_days("few", 1, 3), "steps": 2}
+    paper = {ranks: train([], *PAPER, "--batch", BATCH // ranks, **options)["step"] for ranks in (8, 64)}
+    extrapolate("paper", train(MPIRUN, *PAPER, "--batch", 2, **options), 8 * paper[8], paper)

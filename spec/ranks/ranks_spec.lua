@@ -1,4 +1,5 @@
 local files = require "nephos.files"
+local fixtures = require "spec.support.fixtures"
 local message = require "nephos.ranks.message"
 local mpi = require "spec.support.mpi"
 local nephos = require "nephos"
@@ -90,6 +91,20 @@ describe("several ranks", function()
       assert.matches("^%d%d%d tensors agree", output)
     end)
   end
+
+  with_mpi("find them in `ceilo train`, where Adam's first moments show them", function()
+    local slices, alone, shared = fixtures.run() .. "/slices.h5", support.folder(), support.folder()
+    local one_step = support.write(support.folder() .. "/one_step.lua", "return {settings = {steps = 1, batch = 7}}")
+    assert(nephos.ceilo.train(slices, {output = alone, experiment = one_step, device = "cpu", quiet = true}))
+    local status, _, errors = mpi.nephos(3, "ceilo", "train", slices, "-o", shared, "--experiment", one_step)
+    assert.equal(0, status, errors)
+    local function gradients(folder)
+      local stored, parts = nephos.hdf5.read(folder .. "/model.h5").optimizer, {}
+      for i = 1, #stored.steps do parts[i] = stored["moments." .. i][1]:flatten() end
+      return nephos.cat(parts)
+    end
+    support.assert_close(gradients(alone), gradients(shared), 1e-3)
+  end)
 
   with_mpi("find them on emulated GPUs, of which each takes its own", function()
     local output = shell(("NEPHOS_EMULATOR_GPUS=2 NEPHOS_CUDA_PLUGIN=%s %s %s"):format(
