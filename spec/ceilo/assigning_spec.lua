@@ -155,6 +155,16 @@ describe("assigned days", function()
     assert.same({0, 4, 0}, {again.assigned_days, again.files, again.skipped_files})
   end)
 
+  it("are not computed again after a run that was killed before its end", function()
+    local days, folder = trained()
+    local output = support.folder() .. "/new.csv"
+    support.assert_raises("killed", archives.replacing, require "nephos.ceilo.result_file", "gather_bulk",
+      function() error("killed") end, function() return assign(folder, days, output) end)
+    local summary = assert(assign(folder, days, output))
+    assert.same({0, 0, 4}, {summary.sliced_days, summary.assigned_days, summary.days})
+    assert.same({"receipts.h5", "results.h5", "slices.h5", "slices.h5.days"}, files.list(summary.kept_in))
+  end)
+
   it("leave nothing behind if there are none", function()
     local _, folder = trained()
     fails("there are no files", assign(folder, support.folder(), support.folder() .. "/a.csv"))

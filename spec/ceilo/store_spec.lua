@@ -137,14 +137,17 @@ describe("a growing store", function()
 end)
 
 describe("a store's upkeep", function()
-  it("takes up the shards of a run that was killed", function()
+  it("takes up the scan and the shards of a run that was killed", function()
     local folder, path, written = add(support.folder(), {1, 2}, 1, 5), support.folder() .. "/s.h5", 0
+    for number = 1, 200 do require("lfs").touch(support.write(("%s/%d.txt"):format(folder, number), "?"), 1, 1) end
     support.assert_raises("killed", archives.replacing, shard, "write", function(write, ...)
       written = written + 1
       return written == 3 and error("killed") or write(...)
     end, function() return slice(folder, path) end)
     assert.is_false(support.exists(path))
-    assert.equal(2, assert(slice(folder, path)).sliced_days)
+    local opened, summary = archives.opened(function() return assert(slice(folder, path)) end)
+    assert.same({{"2-4.nc", "2-5.nc"}, 2, 200}, {opened, summary.sliced_days, summary.skipped_files})
+    assert.same(archives.shards(path), files.list(path .. ".days"))
     assert.same(fresh(folder), contents(path))
   end)
 
