@@ -33,6 +33,9 @@ local ceilo = {
   ---Measures how well a model's clusters follow the weather on any days.
   ---@type fun(folder: string, inputs: nephos.Inputs, options?: nephos.CeiloOptions): table?, string?
   evaluate = step("evaluate"),
+  ---Takes in names for clusters and labels for slices, or writes a sheet for them.
+  ---@type fun(folder: string, sheet?: string|nephos.CeiloOptions, options?: nephos.CeiloOptions): table?, string?
+  label = step("label"),
   ---Finds the slices most like one, follows it between stations, or lists the most unusual.
   ---@type fun(folder: string, options: nephos.CeiloOptions): table?, string?
   similar = step("similar"),

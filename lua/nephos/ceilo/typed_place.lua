@@ -139,7 +139,14 @@ function typed_place.settle(catalogue, list, is_vouched_for)
     end
     return reading
   end
-  local one, other = read("day_first"), read("month_first")
+  local order_matters = false
+  for _, typed in ipairs(list) do
+    for _, text in ipairs{typed.start, typed.stop} do
+      order_matters = order_matters or typed_time(text, "day_first") ~= typed_time(text, "month_first")
+    end
+  end
+  local one = read("day_first")
+  local other = order_matters and read("month_first") or one
   if one.message or other.message then
     local is_other_a_date = one.message and one.message:find("is not a date", 1, true) and #other.places == #one.places
     local further = (#other.places > #one.places or is_other_a_date) and other or one

@@ -3,7 +3,8 @@ local describe = require "nephos.ceilo.summary_text"
 local options = require "nephos.ceilo.options"
 local progress = require "nephos.progress"
 
-local STEPS = {"run", "slice", "train", "assign", "report", "evaluate", "similar", "quicklook", "inspect", "synth"}
+local STEPS = {"run", "slice", "train", "assign", "report", "evaluate", "label", "similar", "quicklook", "inspect",
+  "synth"}
 
 ---@param parser table
 return function(parser)

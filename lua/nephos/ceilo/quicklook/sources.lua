@@ -3,7 +3,6 @@ local archive = require "nephos.ceilo.archive"
 local grid = require "nephos.ceilo.grid"
 local input_files = require "nephos.ceilo.input_files"
 local native = require "nephos.native"
-local tensor = require "nephos.tensor"
 local typed_place = require "nephos.ceilo.typed_place"
 local typed_time = require "nephos.ceilo.typed_time"
 
@@ -44,11 +43,21 @@ end
 local function each_stored_day(from, rows, parts, visit)
   for _, row in ipairs(rows) do
     local _ <close> = native.scope()
-    local read = from:block(tensor.tensor({row}, {dtype = "int64"}), parts)
+    local read = from:block({row}, parts)
     local day = {facts = read.days[1], row = row}
     for _, part in ipairs(parts) do day[part] = read[part][1] end
     visit(day)
   end
+end
+
+---@param stations string[]
+---@param days {station: nephos.Tensor, midnight: nephos.Tensor}
+---@param resolved table options
+---@return integer[] rows
+local function wanted_of_columns(stations, days, resolved)
+  local numbers, midnights = days.station:totable(), days.midnight:totable()
+  return wanted_rows(#numbers, function(row) return {station = stations[numbers[row]], midnight = midnights[row]} end,
+    resolved)
 end
 
 ---@param data nephos.Store
@@ -56,16 +65,15 @@ end
 ---@param resolved table options
 ---@param visit nephos.VisitDay
 function sources.each_of_store(data, parts, resolved, visit)
-  each_stored_day(data, wanted_rows(#data.days, function(row) return data.days[row] end, resolved), parts, visit)
+  each_stored_day(data, wanted_of_columns(data.table.texts.station, data.table.days, resolved), parts, visit)
 end
 
 ---@param catalogue nephos.Catalogue
 ---@param resolved table options
 ---@param visit nephos.VisitDay
 function sources.each_of_catalogue(catalogue, resolved, visit)
-  local stations, midnights = catalogue.days.station:totable(), catalogue.days.midnight:totable()
-  local function day_of(row) return {station = catalogue.stations[stations[row]].name, midnight = midnights[row]} end
-  each_stored_day(catalogue, wanted_rows(#stations, day_of, resolved), {"picture"}, visit)
+  local rows = wanted_of_columns(typed_place.stations_of(catalogue), catalogue.days, resolved)
+  each_stored_day(catalogue, rows, {"picture"}, visit)
 end
 
 ---@param paths string[]

@@ -1,0 +1,134 @@
+-- The step that writes a sheet of names, or takes names in and renews the results that show them.
+local catalogue = require "nephos.ceilo.catalogue"
+local changes = require "nephos.ceilo.labels.changes"
+local check = require "nephos.check"
+local failure = require "nephos.failure"
+local files = require "nephos.files"
+local groups = require "nephos.ceilo.report.groups"
+local journal = require "nephos.ceilo.labels.journal"
+local labels = require "nephos.ceilo.labels"
+local options = require "nephos.ceilo.options"
+local overwrite = require "nephos.overwrite"
+local requests = require "nephos.ceilo.labels.requests"
+local sheet = require "nephos.ceilo.labels.sheet"
+local slice_search = require "nephos.ceilo.slice_search"
+local spelling = require "nephos.ceilo.labels.spelling"
+local tables = require "nephos.ceilo.tables"
+local write_report = require "nephos.ceilo.report.write"
+
+---Not even --force replaces a sheet with names that are stored nowhere else.
+---@param session nephos.LabelSession
+---@param path string
+---@param clusters {description: string}[]
+---@param force? boolean is needed only if a description may be someone's own
+local function check_nothing_is_lost(session, path, clusters, force)
+  local read = files.kind(path) == "file" and failure.catch(sheet.read, path, session.catalogue, session.names)
+  local function text_of(label) return journal.key(label) .. "\n" .. spelling.folded(label.name) end
+  local is_kept, is_ours = {}, read and read.has_our_columns
+  for _, entry in ipairs(session.entries) do is_kept[text_of(entry)] = true end
+  for _, facts in ipairs(clusters) do is_kept[facts.description] = true end
+  local only_repeats = is_ours
+  for _, label in ipairs(is_ours and read.labels or {}) do
+    if label.name ~= "" and not is_kept[text_of(label)] then
+      failure.raise("%s: %sthe name '%s' has not been taken in; give the sheet to `nephos ceilo label`, or choose "
+        .. "another output", path, label.prefix, label.name)
+    end
+  end
+  for _, description in ipairs(is_ours and read.descriptions or {}) do
+    only_repeats = only_repeats and is_kept[description]
+  end
+  overwrite.check(path, function() return is_ours end, force or only_repeats)
+end
+
+---@param session nephos.LabelSession
+---@return {slices: integer, description: string}[]
+local function describe_clusters(session)
+  local clusters = {}
+  for cluster, description in ipairs(groups.descriptions(session.catalogue)) do
+    clusters[cluster] = {slices = session.catalogue.slices.cluster:eq(cluster):sum():item(), description = description}
+  end
+  return clusters
+end
+
+---@param session nephos.LabelSession
+---@param source? string
+---@param resolved table options
+---@return nephos.Change[]
+local function take_in(session, source, resolved)
+  local function apply(wanted) return changes.apply(wanted, session.catalogue, session.names, session.entries) end
+  if not source then
+    return apply(resolved.accept and requests.from_proposals(session) or requests.from_options(session, resolved))
+  end
+  return (failure.unwrap(failure.catch_for(source, function() return apply(requests.from_path(session, source)) end)))
+end
+
+---@param session nephos.LabelSession
+---@param resolved table options
+---@param summary table
+local function renew_results(session, resolved, summary)
+  local folder = session.catalogue.folder
+  local renewed, message = failure.catch(function()
+    local written = tables.renew(folder) --[[@as table]]
+    written.report = write_report(folder, resolved)
+    return written
+  end)
+  if not renewed then failure.raise("the names are stored, but the results are not renewed: %s", message) end
+  summary.assignments, summary.timeline, summary.report = renewed.assignments, renewed.timeline, renewed.report
+  for _, warning in ipairs(renewed.warnings) do table.insert(session.warnings, warning) end
+end
+
+---@param session nephos.LabelSession
+---@param proposals table<integer, nephos.Proposal>
+---@param summary table
+local function summarise(session, proposals, summary)
+  local names, listed = session.names, {}
+  summary.model, summary.clusters = names.fingerprint, session.catalogue.settings.clusters
+  summary.named_clusters = #check.sorted_keys(names.of_cluster)
+  summary.labelled_slices = #names:labelled(session.catalogue)
+  summary.other_models_names = #check.sorted_keys(names.by_key) - summary.named_clusters - #names.slice_labels
+  summary.labels_without_slice = 0
+  for _, label in ipairs(names.slice_labels) do
+    summary.labels_without_slice = summary.labels_without_slice
+      + (slice_search.matching(session.catalogue, label) and 0 or 1)
+  end
+  for i, cluster in ipairs(check.sorted_keys(proposals)) do
+    listed[i] = {cluster = cluster, name = proposals[cluster].name, share = proposals[cluster].share}
+  end
+  for field, list in pairs{names = names.list, proposals = listed, warnings = session.warnings} do
+    summary[field] = list[1] and list
+  end
+end
+
+---@param folder string
+---@param source? string a sheet, or another run's folder. The options may stand in its place.
+---@param given? nephos.CeiloOptions
+---@return table summary
+return function(folder, source, given)
+  if type(source) == "table" and given == nil then source, given = nil, source end
+  local resolved = options.resolve("label", given)
+  local ways = (source and check.type(source, "string", "the sheet") and 1 or 0) + (resolved.accept and 1 or 0)
+    + (requests.has_one(resolved) and 1 or 0)
+  check.that(ways + (resolved.output and 1 or 0) <= 1,
+    "do one thing at a time: take a sheet in, give or remove one name, --accept, or write a sheet with -o")
+  local session = {catalogue = catalogue.open(folder), warnings = {}}
+  local _ <close> = files.lock_folder(folder)
+  local fingerprint, summary = session.catalogue.fingerprint, {}
+  session.entries = journal.read(folder)
+  session.names = labels.from_entries(session.entries, fingerprint)
+  if ways > 0 then
+    local made = take_in(session, source, resolved)
+    if made[1] then journal.write(folder, session.entries) end
+    session.names = labels.from_entries(session.entries, fingerprint)
+    summary.changed, summary.changes = #made, made[1] and made
+    renew_results(session, resolved, summary)
+  end
+  local proposals = session.names:proposals(session.catalogue)
+  if ways == 0 then
+    summary.sheet = resolved.output or folder .. "/labels.csv"
+    local clusters = describe_clusters(session)
+    check_nothing_is_lost(session, summary.sheet, clusters, resolved.force)
+    sheet.write(summary.sheet, session.names, clusters, proposals)
+  end
+  summarise(session, proposals, summary)
+  return summary
+end

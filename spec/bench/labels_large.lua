@@ -1,0 +1,21 @@
+-- RUN SLICES: repeats a run's days in its results, on one date after another, until there are that many slices. Each
+-- copy's embeddings are disturbed, so that none tie. Only the results change, so the days cannot be drawn afterwards.
+local cjson = require "cjson"
+local day_table = require "nephos.ceilo.day_table"
+local nephos = require "nephos"
+local result_file = require "nephos.ceilo.result_file"
+
+local path = arg[1] .. "/results.h5"
+local results, FIRST_DAY = assert(nephos.hdf5.read(path)), 946684800
+local days, copies = #results.days.station, math.ceil(tonumber(arg[2]) / #results.slices.first)
+local numbers = nephos.range(0, days * copies - 1, {dtype = "int64"})
+local large, slice_rows = day_table.pick(results, numbers // copies + 1)
+large.days.midnight = FIRST_DAY + 86400 * (numbers % (days * copies // #results.texts.station))
+results.days, results.slices = large.days, large.slices
+for name, rows in pairs(result_file.BULK) do
+  results.bulk[name] = results.bulk[name][rows == "slices" and slice_rows or numbers // copies + 1]
+end
+local embeddings = result_file.unpack_embeddings(results.bulk.embeddings)
+results.bulk.embeddings = result_file.pack_embeddings((embeddings + 0.05 * nephos.randn(embeddings:shape())):normalize())
+result_file.write(path, results)
+print(cjson.encode{slices = #slice_rows, width = embeddings:size(2), station = results.texts.station[1]})
