@@ -4,31 +4,38 @@ local tensor = require "nephos.tensor"
 
 local examples = {}
 
--- A slice that is less like every example gets no class, so that two named kinds do not share all weather between them.
-examples.LEAST_LIKENESS = 0.3
+-- Distances are squared, and count as a share of that between two slices taken at random, since models differ in how
+-- widely they spread their embeddings. A slice that is farther than this from every example gets no class, so that two
+-- named kinds do not share all weather between them.
+local REACH = 0.6
 
--- How fast an example's vote fades as the cosine falls.
-local SHARPNESS = 10
+-- How fast an example's vote fades with distance, and the logarithm below which it would be a slow denormal number.
+local SHARPNESS, FAINTEST = 10, -60
 
 local PAIRS_AT_ONCE = 1 << 20
 
----@param known nephos.Tensor the examples' embeddings
+---@param archive nephos.Tensor the embeddings of all slices
+---@param rows integer[] the examples' among them
 ---@param classes integer[] one for each example, from 1
----@param embeddings nephos.Tensor
+---@param embeddings nephos.Tensor of the slices to classify
 ---@return nephos.Tensor classes int64, with 0 for a slice that is like no example
-function examples.classify(known, classes, embeddings)
+function examples.classify(archive, rows, classes, embeddings)
   local scope <close> = native.scope()
-  local members = tensor.tensor(classes, {dtype = "int64"}):one_hot(math.max(table.unpack(classes))):to("float32")
+  local numbers = tensor.tensor(classes, {dtype = "int64"})
+  local members = numbers:one_hot(numbers:max():item() --[[@as integer]])
   -- A class gains nothing by having more examples.
   local weights = members / members:sum(1):maximum(1)
-  local result, across = tensor.zeros({#embeddings}, {dtype = "int64"}), known:transpose(1, 2):contiguous()
+  local result = tensor.zeros({#embeddings}, {dtype = "int64"})
+  local across = archive:gather(1, rows):transpose(1, 2):contiguous()
+  -- Unit rows lie 2 (1 - cosine) apart, and the mean cosine of all pairs is the square of the mean row's length.
+  local spread = math.max(1 - archive:mean(1):norm():item() ^ 2, 1e-4)
   local step = math.max(PAIRS_AT_ONCE // #classes, 1)
   for first = 1, #embeddings, step do
     local _ <close> = native.scope()
     local last = math.min(first + step - 1, #embeddings)
-    local likeness = embeddings:slice(1, first, last):matmul(across)
-    local votes = (likeness * SHARPNESS):exp():matmul(weights)
-    result:slice(1, first, last):set(votes:argmax(2):masked_fill(likeness:max(2):lt(examples.LEAST_LIKENESS), 0))
+    local closeness = embeddings:slice(1, first, last):matmul(across) - 1
+    local votes = (closeness * (SHARPNESS / spread)):maximum(FAINTEST):exp():matmul(weights)
+    result:slice(1, first, last):set(votes:argmax(2):masked_fill(closeness:max(2):lt(-REACH * spread), 0))
   end
   scope:keep(result)
   return result

@@ -77,8 +77,8 @@ local function by_examples(self, catalogue, archive, rows)
   local places = {}
   for i, row in ipairs(known_rows) do places[i] = place_of[row] end
   local embeddings = catalogue:embeddings()
-  local known = picked(archive == catalogue and embeddings or archive:embeddings(), known_rows)
-  return examples.classify(known, places, picked(embeddings, rows))
+  return examples.classify(archive == catalogue and embeddings or archive:embeddings(), known_rows, places,
+    picked(embeddings, rows))
 end
 
 ---A slice's own label comes first. Then an unknown slice has no name, then comes its cluster's, and last the examples'.
