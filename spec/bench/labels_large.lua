@@ -17,5 +17,5 @@ for name, rows in pairs(result_file.BULK) do
 end
 local embeddings = result_file.unpack_embeddings(results.bulk.embeddings)
 results.bulk.embeddings = result_file.pack_embeddings((embeddings + 0.05 * nephos.randn(embeddings:shape())):normalize())
-result_file.write(path, results)
+assert(nephos.hdf5.write(path, results))
 print(cjson.encode{slices = #slice_rows, width = embeddings:size(2), station = results.texts.station[1]})
