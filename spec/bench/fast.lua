@@ -29,7 +29,8 @@ local function plain_loss(model, days)
 end
 
 if work == "train" then
-  assert(nephos.ceilo.train(slices_path, {output = folder, epochs = EPOCHS, device = "cpu", force = true, quiet = true}))
+  assert(nephos.ceilo.train(slices_path,
+    {output = folder, epochs = EPOCHS, device = "cpu", force = true, quiet = true}))
   local peak = timing.measure(nephos.clock, 1).peak
   local model, data, days = load()
   local assigned = model:assign(days)

@@ -12,12 +12,16 @@ local ROWS, PAIR_MINUTES = grid.SCREENED_ROWS, 5
 -- cloud, whose peak says more of the instrument than of the weather, so levels rise more slowly.
 local FAINTEST, DECADES, SLOPE_IN_CLOUD = 1e-7, 2, 0.25
 
+local EVERY_ROW = native.unscope(tensor.range(0, ROWS - 1))
+local PROBES = native.unscope(tensor.range(7, ROWS - 1, 8):reshape(-1, 1, 1) * grid.MINUTES)
+local EVEN_MOMENTS = native.unscope((tensor.range(1, profiles.PAIRS) - 0.5) / profiles.PAIRS)
+
 ---Moves each minute that lies in a short outage back to the last one measured.
 ---@param pixels nephos.Tensor of all days, flat
 ---@param places nephos.Tensor slices x columns, in the top row of `pixels`
 ---@param earliest nephos.Tensor
 local function measured(pixels, places, earliest)
-  local probes = tensor.range(7, ROWS - 1, 8, {device = pixels:device()}):reshape(-1, 1, 1) * grid.MINUTES
+  local probes = PROBES:to(pixels:device())
   for _ = 1, grid.LONGEST_BRIDGED_GAP do
     local missing = pixels[places + probes]:max(1):eq(0) & places:gt(earliest)
     if not missing:any():item() then break end
@@ -43,14 +47,14 @@ function profiles.of(slices, limits, choice)
     starts[i], lengths[i] = (slice.image - 1) * ROWS * grid.MINUTES + slice.first, slice.last - slice.first + 1
   end
   local start, length = tensor.tensor(starts, {dtype = "int64"}):unsqueeze(2), tensor.tensor(lengths):unsqueeze(2)
-  local moments = choice.moments or (tensor.range(1, profiles.PAIRS) - 0.5) / profiles.PAIRS
+  local moments = choice.moments or EVEN_MOMENTS
   local earlier = (moments * (length - PAIR_MINUTES):maximum(1)):floor()
   local minutes = tensor.stack({earlier, (earlier + PAIR_MINUTES):minimum(length - 1)}, 3):flatten(2)
   local pixels = slices[1].block.screened:flatten()
   local device = pixels:device()
   local places = measured(pixels, (start + minutes:to("int64")):to(device), start:to(device))
 
-  local rows = tensor.range(0, ROWS - 1)
+  local rows = EVERY_ROW
   if choice.stretch then
     rows = (ROWS - 1 - (rows:flip(1) / choice.stretch:unsqueeze(2)):round()):maximum(0):to("int64")
   end
