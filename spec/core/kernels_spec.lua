@@ -108,6 +108,23 @@ describe("reductions of each type", function()
   end)
 end)
 
+describe("matrix products", function()
+  it("are exact for small integers, at the sizes of each method", function()
+    local stream = nephos.random.stream(4)
+    for _, sizes in ipairs{{9, 7, 5}, {13, 300, 37}, {200, 3, 17}, {7, 260, 512}} do
+      local rows, depth, columns = table.unpack(sizes)
+      local a, b = drawn(stream, {rows, depth}, -9, 9, "int64"), drawn(stream, {depth, columns}, -9, 9, "int64")
+      local expected = (a:unsqueeze(3) * b):sum(2)
+      for _, dtype in ipairs{"float32", "float64"} do
+        local function turned(x) return x:transpose():to(dtype):transpose() end
+        for _, pair in ipairs{{a:to(dtype), b:to(dtype)}, {turned(a), b:to(dtype)}, {a:to(dtype), turned(b)}} do
+          assert.is_true(pair[1]:matmul(pair[2]):equal(expected))
+        end
+      end
+    end
+  end)
+end)
+
 describe("large views", function()
   it("are copied and broadcast as their positions say", function()
     for _, shape in ipairs{{3, 157, 131}, {2, 1100, 17}, {5, 30, 300}, {40, 400, 3}} do
