@@ -59,6 +59,12 @@ describe("names", function()
     assert.same({[3] = "snow"}, names.of_cluster)
   end)
 
+  it("are only proposed while the examples have a single one", function()
+    local found, names = names_of({label("A", 4, 8, "rain")}, catalogue)
+    assert.same({"", "rain", "", "", "", "", ""}, found)
+    assert.same({nil, {name = "rain", share = 1}, {name = "rain", share = 1}}, names:proposals(catalogue))
+  end)
+
   it("find their slices after the days are cut otherwise", function()
     local recut = small_catalogue{slice("A", 0, 3), slice("A", 0, 24), slice("A", 1, 2), slice("A", 3, 9),
       {"A", MIDNIGHT + 3 * HOUR, MIDNIGHT + 9 * HOUR + 120}}

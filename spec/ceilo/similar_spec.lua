@@ -31,6 +31,16 @@ describe("the motion of a front", function()
     end
   end)
 
+  it("is found where the times scatter by an hour", function()
+    local stream = nephos.random.stream(3)
+    local points = sightings(stream, 40, 50, 225)
+    for i = 2, #points do points[i].hours = points[i].hours + stream:normal() end
+    local found = assert(motion.fit(points, 0))
+    assert.near(50, found.km_an_hour, 7)
+    assert.near(225, found.from_degrees, 8)
+    assert.near(55, found.residual_minutes, 20)
+  end)
+
   it("is not given where the times cannot show it", function()
     local stream = nephos.random.stream(2)
     fails("fewer than 4", motion.fit(sightings(stream, 3, 50, 0), 0))

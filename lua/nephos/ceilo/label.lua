@@ -85,6 +85,8 @@ local function summarise(session, proposals, summary)
   summary.model, summary.clusters = names.fingerprint, session.catalogue.settings.clusters
   summary.named_clusters = #check.sorted_keys(names.of_cluster)
   summary.labelled_slices = #names:labelled(session.catalogue)
+  summary.named_by_examples = names:count_by_examples(session.catalogue)
+  summary.slices = #session.catalogue.slices.day
   summary.other_models_names = #check.sorted_keys(names.by_key) - summary.named_clusters - #names.slice_labels
   summary.labels_without_slice = 0
   for _, label in ipairs(names.slice_labels) do

@@ -9,7 +9,7 @@ local typed_place = {}
 
 ---@param names string[]
 ---@return string
-local function some_of(names)
+function typed_place.some_of(names)
   return table.concat(names, ", ", 1, math.min(#names, 5)) .. (#names > 5 and (" and %d more"):format(#names - 5) or "")
 end
 
@@ -26,8 +26,8 @@ function typed_place.station(stations, text)
     if folded:find(wanted, 1, true) then table.insert(folded == wanted and whole or partly, station) end
   end
   local found = whole[1] and whole or partly
-  if #found > 1 then failure.raise("the station '%s' could be %s", text, some_of(found)) end
-  return found[1] or failure.raise("there is no station '%s'; the stations are %s", text, some_of(stations))
+  if #found > 1 then failure.raise("the station '%s' could be %s", text, typed_place.some_of(found)) end
+  return found[1] or failure.raise("there is no station '%s'; the stations are %s", text, typed_place.some_of(stations))
 end
 
 ---@param catalogue nephos.Catalogue

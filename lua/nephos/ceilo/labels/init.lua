@@ -11,6 +11,9 @@ local labels = {}
 -- A name is proposed for a cluster if the examples give it to more than this share of the cluster's slices.
 local PROPOSING_SHARE = 0.5
 
+-- Examples of one name have nothing to be told from, and would spread over much real weather. So they only propose.
+local FEWEST_NAMES = 2
+
 ---@class nephos.Names
 ---@field fingerprint string
 ---@field list string[] the distinct names, sorted
@@ -70,12 +73,12 @@ end
 ---@param catalogue nephos.Catalogue
 ---@param archive nephos.Catalogue
 ---@param rows? integer[]
----@return nephos.Tensor? places nil if no example is in the archive
-local function by_examples(self, catalogue, archive, rows)
-  local known_rows, place_of = self:labelled(archive)
-  if #known_rows == 0 then return nil end
-  local places = {}
-  for i, row in ipairs(known_rows) do places[i] = place_of[row] end
+---@param fewest_names integer
+---@return nephos.Tensor? places nil if the examples in the archive have fewer names than that
+local function by_examples(self, catalogue, archive, rows, fewest_names)
+  local places, seen, known_rows, place_of = {}, {}, self:labelled(archive)
+  for i, row in ipairs(known_rows) do places[i], seen[place_of[row]] = place_of[row], true end
+  if #check.sorted_keys(seen) < fewest_names then return nil end
   local embeddings = catalogue:embeddings()
   return examples.classify(archive == catalogue and embeddings or archive:embeddings(), known_rows, places,
     picked(embeddings, rows))
@@ -86,16 +89,18 @@ end
 ---@param catalogue nephos.Catalogue
 ---@param archive nephos.Catalogue
 ---@param rows? integer[]
+---@param fewest_names? integer that the examples must have, to count
 ---@return nephos.Tensor places
 ---@return nephos.Tensor is_given by the slice's own label or its cluster's name
-local function decide(self, catalogue, archive, rows)
+local function decide(self, catalogue, archive, rows, fewest_names)
   local by_cluster, all_named = {}, true
   for cluster = 1, catalogue.settings.clusters do
     by_cluster[cluster] = self.places[self.of_cluster[cluster]] or 0
     all_named = all_named and by_cluster[cluster] > 0
   end
   local places = tensor.tensor(by_cluster, {dtype = "int64"})[picked(catalogue.slices.cluster, rows):to("int64")]
-  local is_given, guessed = places:gt(0), not all_named and by_examples(self, catalogue, archive, rows)
+  local is_given = places:gt(0)
+  local guessed = not all_named and by_examples(self, catalogue, archive, rows, fewest_names or FEWEST_NAMES)
   if guessed then places = tensor.where(is_given, places, guessed) end
   places = places:masked_fill(picked(catalogue.slices.strangeness, rows):gt(1), 0)
   local _, own = self:labelled(catalogue)
@@ -112,6 +117,14 @@ end
 function Names:of_slices(catalogue, archive)
   local scope <close> = native.scope()
   return scope:keep((decide(self, catalogue, archive or catalogue)))
+end
+
+---@param catalogue nephos.Catalogue
+---@return integer count of the slices whose names come only from their likeness to labelled ones
+function Names:count_by_examples(catalogue)
+  local _ <close> = native.scope()
+  local places, is_given = decide(self, catalogue, catalogue)
+  return (places:gt(0) & ~is_given):sum():item() --[[@as integer]]
 end
 
 ---@class nephos.SliceName
@@ -143,7 +156,7 @@ function Names:proposals(catalogue)
   local proposals, width = {}, #self.list + 1
   if not self.slice_labels[1] then return proposals end
   local _ <close> = native.scope()
-  local cells = (catalogue.slices.cluster:to("int64") - 1) * width + self:of_slices(catalogue) + 1
+  local cells = (catalogue.slices.cluster:to("int64") - 1) * width + decide(self, catalogue, catalogue, nil, 1) + 1
   local counts = tensor.zeros({catalogue.settings.clusters * width}, {dtype = "float64"})
     :scatter_add(1, cells, tensor.ones({#cells}, {dtype = "float64"})):reshape{-1, width}
   local shares, places = (counts / counts:sum(2, {keep = true}):maximum(1)):max(2):totable(), counts:argmax(2):totable()

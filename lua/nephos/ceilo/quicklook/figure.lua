@@ -8,7 +8,7 @@ local WIDTH, LEFT, TOP, ROW_PIXELS, BELOW_AXIS = 1720, 85, 40, 3, 60
 local BOTTOM = TOP + grid.PICTURE_ROWS * ROW_PIXELS
 
 local STRIP_PIXELS, LANE_PIXELS, GAP_PIXELS, NOTE_PIXELS = 26, 19, 10, 30
-local LONGEST_TEXT, LEAST_TEXT = 40, 4
+local LONGEST_TEXT, LEAST_TEXT = 40, 6
 
 local DAY = [[
 set title %s
@@ -112,6 +112,7 @@ local function draw_timeline(canvas, runs, top)
     while plot.pixels_wide(text) > run.last - run.first and length > LEAST_TEXT do
       text, length = plot.shortened(run.text, length - 1), length - 1
     end
+    if plot.pixels_wide(text) > run.last - run.first then text = run.text:match("^%d+") or text end
     if plot.pixels_wide(text) <= run.last - run.first then
       canvas.text(text, (run.first - 1 + run.last) / 2, top + STRIP_PIXELS / 2, "center")
     end

@@ -92,7 +92,7 @@ return function(marks, origin, legend, motion)
   local x, y, half = (west + east) / 2, (south + north) / 2, 0.6 * math.max((east - west) / ASPECT, north - south, 10)
   local script = {curves = {}, blocks = {FRAME:format(plot.quote(("km east of %s, which is at %.2f N, %.2f E")
     :format(plot.shortened(marks[1].station, 40), origin.latitude, origin.longitude)), x - ASPECT * half,
-    x + ASPECT * half, y - half, y + half, low, math.max(high, low + 0.01), plot.quote(legend))}}
+    x + ASPECT * half, y - half, y + half, math.min(low, high - 0.001), high, plot.quote(legend))}}
   table.insert(script.blocks, texts_of(marks, 2 * half / PIXELS))
   if motion then
     local dx, dy = -half * math.sin(math.rad(motion.from_degrees)), -half * math.cos(math.rad(motion.from_degrees))

@@ -17,6 +17,9 @@ local LEAST_WIDTH = 0.05
 -- Anything faster is not carried by the wind, but starts everywhere at once, as the day's convection does.
 local FASTEST_KM_AN_HOUR = 300
 
+-- A ragged front must explain half of the times' variance, and more than chance would in all but this share of cases.
+local MOST_UNEXPLAINED, MOST_CHANCE = 0.5, 0.001
+
 local MOST_TRIED = 40
 
 ---@alias nephos.Position {latitude: number, longitude: number}
@@ -55,21 +58,52 @@ local function plane_through(points)
   return {east = east, north = north, hours = t - east * x - north * y}
 end
 
----@param plane? nephos.Plane
+---@param plane nephos.Plane
 ---@param points nephos.Sighting[]
+---@param least_tolerance number hours
 ---@return nephos.Sighting[] near
 ---@return number squares of their departures, in hours
-local function points_on(plane, points)
+local function points_on(plane, points, least_tolerance)
   local near, squares = {}, 0
-  if not plane then return near, squares end
   for _, point in ipairs(points) do
     local departure = point.hours - plane.hours - plane.east * point.east - plane.north * point.north
     local journey = math.sqrt((point.east ^ 2 + point.north ^ 2) * (plane.east ^ 2 + plane.north ^ 2))
-    if math.abs(departure) <= math.max(TOLERANCE_HOURS, TOLERANCE_SHARE * journey) then
+    if math.abs(departure) <= math.max(least_tolerance, TOLERANCE_SHARE * journey) then
       near[#near + 1], squares = point, squares + departure ^ 2
     end
   end
   return near, squares
+end
+
+---Fronts through the first point and any two others are tried, so that stations which saw something else do no harm.
+---@param points nephos.Sighting[]
+---@param missed integer
+---@return nephos.Sighting[]? on_front
+local function sharp_front(points, missed)
+  local best, least = {}, math.huge
+  for i = 2, math.min(#points, MOST_TRIED) do
+    for j = i + 1, math.min(#points, MOST_TRIED) do
+      local plane, near, squares = plane_through{points[1], points[i], points[j]}, {}, math.huge
+      if plane then near, squares = points_on(plane, points, TOLERANCE_HOURS) end
+      if #near > #best or #near == #best and squares < least then best, least = near, squares end
+    end
+  end
+  return #best >= math.max(FEWEST_STATIONS, MOST * (#points + (#best < SURE_STATIONS and missed or 0))) and best or nil
+end
+
+---Real weather changes on its way, so its times may scatter by an hour and still drift plainly across the map.
+---@param points nephos.Sighting[]
+---@param plane nephos.Plane through all of them
+---@return nephos.Sighting[]? on_front within two standard deviations of it
+local function ragged_front(points, plane)
+  local mean = 0
+  for _, point in ipairs(points) do mean = mean + point.hours / #points end
+  local _, left = points_on(plane, points, math.huge)
+  local _, total = points_on({east = 0, north = 0, hours = mean}, points, math.huge)
+  -- The F test of a regression on two variables has this closed form.
+  local chance = (left / total) ^ ((#points - 3) / 2)
+  local is_plain = #points >= SURE_STATIONS and left < MOST_UNEXPLAINED * total and chance < MOST_CHANCE
+  return is_plain and points_on(plane, points, 2 * math.sqrt(left / #points)) or nil
 end
 
 ---@class nephos.Motion
@@ -78,7 +112,6 @@ end
 ---@field stations integer that are on the front
 ---@field residual_minutes number the root mean square of their departures from it
 
----Fronts through the first point and any two others are tried, so that stations which saw something else do no harm.
 ---@param points nephos.Sighting[] the query's, and then the surest first
 ---@param missed integer how many more stations had data, and did not see it
 ---@return nephos.Motion? motion
@@ -87,23 +120,15 @@ function motion.fit(points, missed)
   if #points < FEWEST_STATIONS then
     return nil, ("it was seen at fewer than %d stations with a position"):format(FEWEST_STATIONS)
   end
-  local best, least = {}, math.huge
-  for i = 2, math.min(#points, MOST_TRIED) do
-    for j = i + 1, math.min(#points, MOST_TRIED) do
-      local near, squares = points_on(plane_through{points[1], points[i], points[j]}, points)
-      if #near > #best or #near == #best and squares < least then best, least = near, squares end
-    end
-  end
-  local plane = plane_through(best)
-  if not plane then return nil, "the stations lie on one line" end
-  local near, squares = points_on(plane, points)
-  if #near < FEWEST_STATIONS or #near < MOST * (#points + (#near < SURE_STATIONS and missed or 0)) then
-    return nil, "too few of the stations fit one straight front"
-  end
-  local speed = 1 / math.sqrt(plane.east ^ 2 + plane.north ^ 2)
+  local through_all = plane_through(points)
+  if not through_all then return nil, "the stations lie on one line" end
+  local on_front = sharp_front(points, missed) or ragged_front(points, through_all) or {}
+  local plane = plane_through(on_front)
+  if not plane then return nil, "too few of the stations fit one straight front" end
+  local speed, _, squares = 1 / math.sqrt(plane.east ^ 2 + plane.north ^ 2), points_on(plane, on_front, math.huge)
   if speed > FASTEST_KM_AN_HOUR then return nil, "it came to all stations at about the same time" end
-  return {km_an_hour = speed, from_degrees = math.deg(math.atan(-plane.east, -plane.north)) % 360, stations = #near,
-    residual_minutes = 60 * math.sqrt(squares / #near)}, near
+  return {km_an_hour = speed, from_degrees = math.deg(math.atan(-plane.east, -plane.north)) % 360, stations = #on_front,
+    residual_minutes = 60 * math.sqrt(squares / #on_front)}, on_front
 end
 
 return motion

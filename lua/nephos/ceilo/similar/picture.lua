@@ -8,7 +8,7 @@ local words = require "nephos.ceilo.similar.words"
 ---@return nephos.Panel
 local function panel_of(row, span)
   local is_query = row.rank == 0
-  local score = is_query and "" or row.likeness and ("likeness %.2f, "):format(row.likeness)
+  local score = is_query and "" or row.likeness and ("likeness %.3f, "):format(row.likeness)
     or ("strangeness %.2f, "):format(row.strangeness)
   return {span = span, is_query = is_query, lines = {(is_query and "Query" or row.rank) .. ": " .. row.station,
     row.arrival and words.arrival(row) or words.span(row),

@@ -1,4 +1,6 @@
 -- A search's results in words, for the terminal and the picture.
+local typed_place = require "nephos.ceilo.typed_place"
+
 local words = {}
 
 local COMPASS = {"north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west"}
@@ -34,7 +36,7 @@ end
 function words.motion(summary)
   local motion = summary.motion
   if not motion then return summary.no_motion and "No motion is given: " .. summary.no_motion end
-  return ("It moves at %.0f km/h from the %s (%.0f degrees), by %d stations whose times fit to %.0f minutes")
+  return ("It moves at %.0f km/h from the %s (%.0f degrees), by %d stations whose times scatter by %.0f minutes")
     :format(motion.km_an_hour, COMPASS[math.floor(motion.from_degrees / 45 + 0.5) % 8 + 1], motion.from_degrees,
       motion.stations, motion.residual_minutes)
 end
@@ -75,7 +77,7 @@ function words.describe(summary)
   for i, line in ipairs(lines) do lines[i] = line:gsub(" +$", "") end
   local function add(line) lines[#lines + 1] = line and line:gsub("%c", " ") or nil end
   add(not summary.slices and "No other slice matches within the limits")
-  add(summary.missed and "Not seen at: " .. table.concat(summary.missed, ", "))
+  add(summary.missed and "Not seen at: " .. typed_place.some_of(summary.missed))
   add(words.motion(summary))
   for _, warning in ipairs(summary.warnings or {}) do add("Warning: " .. warning) end
   add(summary.table and "Table: " .. summary.table)

@@ -23,6 +23,9 @@ local function describe(summary)
   if summary.changed == 0 then add("Nothing changed") end
   add("Named clusters: %d of %d; labelled slices: %d", summary.named_clusters, summary.clusters,
     summary.labelled_slices)
+  if summary.named_by_examples > 0 then
+    add("Named by their likeness to those: %d of %d slices", summary.named_by_examples, summary.slices)
+  end
   if summary.labels_without_slice > 0 then
     add("Kept, but on days or times that have no slice here: %d labels", summary.labels_without_slice)
   end
