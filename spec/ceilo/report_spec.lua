@@ -286,6 +286,7 @@ describe("the folder of tables", function()
       local finished = pcall(table_folder.write, path, {sheet("one", 2), sheet("two", 2)})
       files.write = write
       assert.is_false(finished)
+      support.write(table_folder.beside(path) .. "/.two.csv.123.partial", "half")
       table_folder.write(path, {sheet("one", 3)})
       assert.same({"index.csv", "one.csv"}, files.list(table_folder.beside(path)))
     end

@@ -31,6 +31,13 @@ describe("the step report", function()
     assert.same({"mine", "edited"}, {read(path), read(tables .. "/quality.csv")})
   end)
 
+  it("leaves the page of a folder that another run has locked", function()
+    local folder = fixtures.run()
+    local _ <close> = files.lock_folder(folder)
+    support.assert_fails("another run is writing", ceilo.report(folder))
+    assert(ceilo.report(folder, {output = support.folder() .. "/page.html"}))
+  end)
+
   it("says so when a folder has no model, and writes nothing there", function()
     local folder = support.folder()
     support.assert_fails("holds no model.h5", ceilo.report(folder))

@@ -1,5 +1,6 @@
 -- The step from a model's folder to its page.
 local check = require "nephos.check"
+local files = require "nephos.files"
 local html = require "nephos.html"
 local options = require "nephos.ceilo.options"
 local overwrite = require "nephos.overwrite"
@@ -14,6 +15,7 @@ return function(folder, given)
   check.type(folder, "string", "the model's folder")
   -- The folder's own page only ever shows its own model, so making it again loses nothing. Another may be any model's.
   if resolved.output then overwrite.check(resolved.output, html.is_our_page, resolved.force) end
+  local _ <close> = not resolved.output and files.kind(folder) == "directory" and files.lock_folder(folder)
   local path = write(folder, resolved, resolved.output or nil)
   return {report = path, tables = table_folder.beside(path)}
 end

@@ -61,7 +61,9 @@ end
 ---@param sheets nephos.report.Sheet[]
 function table_folder.write(page, sheets)
   local folder = table_folder.beside(page)
+  local _ <close> = files.lock_folder(folder)
   local own, texts, entries, earlier = own_files(folder), {}, {csv.line(INDEX_COLUMNS)}, {}
+  files.remove_partial(folder)
   for _, sheet in ipairs(sheets) do
     local name = sheet.name .. ".csv"
     check_replaceable(folder, name, own)
