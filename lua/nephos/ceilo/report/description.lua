@@ -52,6 +52,12 @@ end
 
 ---Heavy precipitation scatters like cloud, so it hides the base. What can be told is how high the signal goes.
 ---@param weather nephos.report.Weather
+---@return boolean
+local function is_downpour(weather)
+  return weather.precipitation >= MOST and weather.layers[1] >= SOME
+end
+
+---@param weather nephos.report.Weather
 ---@return string
 local function downpour(weather)
   local top = LAYERS[1][2]
@@ -74,13 +80,13 @@ end
 ---@param weather nephos.report.Weather
 ---@return string?
 local function aerosol(weather)
-  local top, strongest, cloudy = nil, 0, weather.cloud >= FEW
+  local top, strongest, cloudy = 0, 0, weather.cloud >= FEW
   for layer, metres in ipairs(AEROSOL_TOPS) do
     if cloudy and weather.bases[1] < metres then break end
     if weather.aerosol[layer] >= AEROSOL then top, strongest = metres, math.max(strongest, weather.aerosol[layer]) end
   end
   if strongest >= HAZE then return "haze up to " .. height(top) end
-  return not cloudy and top and "light aerosol up to " .. height(top) or nil
+  return not cloudy and top > 0 and "light aerosol up to " .. height(top) or nil
 end
 
 ---@param weather nephos.report.Weather
@@ -88,13 +94,19 @@ end
 function description.of(weather)
   if weather.cloud ~= weather.cloud then return "nothing measured" end
   local wet, extras = weather.cloud >= FEW and weather.precipitation >= SOME, {}
-  if wet and weather.precipitation >= MOST and weather.layers[1] >= SOME then return downpour(weather) end
+  if is_downpour(weather) then return downpour(weather) end
   local main = weather.cloud < CLEAR and "clear sky" or weather.cloud < FEW and "mostly clear" or lowest_cloud(weather)
   extras[1] = main == "mostly clear" and lowest_cloud(weather) or nil
   extras[#extras + 1] = wet and (weather.precipitation >= MOST and "precipitation" or "precipitation at times")
     or aerosol(weather)
   extras[#extras + 1] = cloud_above(weather)
   return #extras == 0 and main or main .. ", with " .. table.concat(extras, " and ")
+end
+
+---@param weather nephos.report.Weather
+---@return boolean has_base whether its bases say where its cloud is
+function description.has_base(weather)
+  return weather.cloud >= CLEAR and not is_downpour(weather)
 end
 
 return description

@@ -39,7 +39,7 @@ return function(entry, gallery, names, proposals)
     field = group.cluster and editor.cluster_field(group.cluster, names, proposals[group.cluster]) or "",
     description = wording.sentence(facts.description), share = wording.percent(facts.percent),
     slices = wording.count(facts.slices, "slice"), cloud = wording.number("%.0f%%", facts.cloud_percent),
-    bases = facts.cloud_percent >= 5 and (" (the middle half of its bases lie at %.1f–%.1f km)")
+    bases = facts.base_25_m and (" (the middle half of its bases lie at %.1f–%.1f km)")
       :format(facts.base_25_m / 1000, facts.base_75_m / 1000) or "",
     precipitation = wording.number("%.0f%%", facts.precipitation_percent),
     remark = remark_on(group, names), gallery = gallery, figures = entry.figures})

@@ -55,7 +55,7 @@ local function trend_note(trend)
   local function points(share) return wording.number("%+.2f", 100 * share) end
   return ("%s: %s percentage points a year, with an interval from %s to %s%s."):format(
     trend.found and (trend.slope > 0 and "Rising" or "Falling") or "No clear trend", points(trend.slope),
-    points(trend.low), points(trend.high), trend.widened and ", widened for a drift of calibration" or "")
+    points(trend.low), points(trend.high), trend.widened and ", widened for a possible drift of calibration" or "")
 end
 
 local function record_figure(months, trend)

@@ -1,5 +1,6 @@
 -- The table of all clusters, or of all names, which a click on a heading sorts.
 local census = require "nephos.ceilo.report.census"
+local description = require "nephos.ceilo.report.description"
 local editor = require "nephos.ceilo.labels.editor"
 local html = require "nephos.html"
 local pictures = require "nephos.ceilo.report.pictures"
@@ -23,12 +24,13 @@ end
 ---@return table facts
 function overview.facts(group, place, occurring, names, sheets)
   local function percent(share) return share and 100 * share end
-  local weather, trend, season = group.weather or {bases = {}}, occurring.trends[place], occurring.seasons[place]
+  local weather, trend, season = group.weather or {}, occurring.trends[place], occurring.seasons[place]
+  local bases = group.weather and description.has_base(weather) and weather.bases or {}
   local facts = {name = names.of_cluster[group.cluster], description = group.description, slices = #group.members,
     percent = percent(occurring.overall.share[place]:item()), median_slice_minutes = census.quartiles(group.minutes)[2],
     median_spell_minutes = occurring.spells.median[place]:item(), cloud_percent = percent(weather.cloud),
-    precipitation_percent = percent(weather.precipitation), base_25_m = weather.bases[1], base_50_m = weather.bases[2],
-    base_75_m = weather.bases[3], trend_points_a_year = percent(trend.slope), trend_low = percent(trend.low),
+    precipitation_percent = percent(weather.precipitation), base_25_m = bases[1], base_50_m = bases[2],
+    base_75_m = bases[3], trend_points_a_year = percent(trend.slope), trend_low = percent(trend.low),
     trend_high = percent(trend.high), trend_found = yes_or_no(trend.found), no_trend_because = trend.reason,
     seasonal = yes_or_no(season.seasonal), season_p = season.p}
   sheets:add_for(group, "overview", "its share of observed time, weather, trend and season",
@@ -53,10 +55,9 @@ local function row_of(entry, place, shared)
   local field = group.cluster and editor.cluster_field(group.cluster, shared.names, shared.proposals[group.cluster])
   local share = html.fill('${text}<span class="meter" style="width:${width}%"></span>',
     {text = wording.percent(facts.percent), width = ("%.0f"):format(100 * facts.percent / shared.most)})
-  local has_base = (facts.cloud_percent or 0) >= 5
   local numbers = {number_cell(facts.percent, share, "share"),
     number_cell(facts.cloud_percent, wording.number("%.0f%%", facts.cloud_percent)),
-    number_cell(has_base and facts.base_50_m, wording.number("%.1f km", has_base and facts.base_50_m / 1000)),
+    number_cell(facts.base_50_m, wording.number("%.1f km", facts.base_50_m and facts.base_50_m / 1000)),
     number_cell(facts.precipitation_percent, wording.number("%.0f%%", facts.precipitation_percent)),
     number_cell(facts.median_slice_minutes, wording.duration(facts.median_slice_minutes)),
     shared.trends and number_cell(facts.trend_points_a_year, wording.number("%+.2f", facts.trend_points_a_year),

@@ -94,9 +94,9 @@ local function trends_note(entries)
 end
 
 ---@param entries nephos.report.Entry[]
----@return nephos.report.Group group whose slices have the most cloud aloft, and so show an augmentation best
+---@return nephos.report.Group group a common one with cloud aloft, which shows an augmentation well
 local function most_telling(entries)
-  local best, most = nil, -1
+  local best, most = entries[1].group, -1
   for _, entry in ipairs(entries) do
     local weather = entry.group.weather
     local score = weather and entry.facts.percent * (weather.bases[2] > 500 and weather.cloud or 0) or -1

@@ -28,7 +28,7 @@ nav a { display: inline-block; padding: 7px 16px 7px 0; }
 .found { font-weight: 700; } .unclear { color: var(--soft); }
 .thumbnail { display: block; width: 104px; height: 48px; outline: 1px solid var(--rule); }
 
-.group { border-top: 1px solid var(--rule); margin-top: 22px; padding: 16px 0 4px;
+.group { border-top: 1px solid var(--rule); margin: 22px -12px 0 0; padding: 16px 12px 4px 0;
   content-visibility: auto; contain-intrinsic-size: auto 820px; }
 .group header { display: flex; flex-wrap: wrap; gap: 4px 16px; align-items: baseline; }
 .group header > a { margin-left: auto; font-size: 13px; }
