@@ -5,8 +5,8 @@ local support = require "spec.support"
 local LUA = {nn = 1, loss = 2, optim = 2, train = 3, models = 3, ceilo = 4, cloud = 4, cli = 5, init = 5}
 local C = {core = 0, nn = 1, image = 2, io = 2, comm = 2, ceilo = 3, fluid = 3, bind = 4}
 
--- The plug-in's table of kernels also opens the libraries behind them.
-local EXCEPTIONS = {["csrc/core/device_cuda.cu"] = "nn"}
+-- The plug-in's table of kernels also opens the libraries behind them, on its rank's GPU.
+local EXCEPTIONS = {["csrc/core/device_cuda.cu uses nn"] = true, ["csrc/core/device_cuda.cu uses comm"] = true}
 
 local function wrong_uses(root, pattern, is_allowed)
   local wrong, count = {}, 0
@@ -14,9 +14,8 @@ local function wrong_uses(root, pattern, is_allowed)
     local user = file.path:sub(#root + 2):match("^[%w_]+")
     for used in support.read(file.path):gmatch(pattern) do
       count, used = count + 1, used == "" and "init" or used
-      if used ~= user and used ~= EXCEPTIONS[file.path] and not is_allowed(user, used) then
-        wrong[#wrong + 1] = file.path .. " uses " .. used
-      end
+      local use = file.path .. " uses " .. used
+      if not (used == user or EXCEPTIONS[use] or is_allowed(user, used)) then wrong[#wrong + 1] = use end
     end
   end
   assert.is_true(count > 0)

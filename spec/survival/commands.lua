@@ -1,5 +1,6 @@
 -- The long commands, on tiny inputs. Each writes into the folder `out`. One that `resumes` must never need --force, and
--- one for `any_threads` gives the same result on any number of them. `locks` is what it locks within `out`.
+-- one for `any_threads` gives the same result on any number of them. `locks` is what it locks within `out`, and
+-- `begins_as` gives a folder of which `out` starts as a copy.
 local nephos = require "nephos"
 local support = require "spec.support"
 
@@ -31,12 +32,22 @@ local function cloud_model()
   end)
 end
 
-local function days()
-  return made("days", function(path) return nephos.ceilo.synth{output = path, sites = 2, days = 3, quiet = true} end)
+-- They are backdated, since a store notes which files were so new that they might still change.
+local function days(seed)
+  return made("days" .. (seed or ""), function(path)
+    assert(nephos.ceilo.synth{output = path, sites = 2, days = 2, seed = seed, quiet = true})
+    return os.execute(("touch -d 2021-01-01 %s/*"):format(support.quoted(path)))
+  end)
 end
 
 local function slices()
   return made("slices.h5", function(path) return nephos.ceilo.slice(days(), {output = path, quiet = true}) end)
+end
+
+local function ceilo_model()
+  return made("ceilo-model", function(path)
+    return nephos.ceilo.train(slices(), {output = path, clusters = 3, epochs = 1, quiet = true})
+  end)
 end
 
 local function words(text, ...)
@@ -62,10 +73,12 @@ return {
   {name = "cloud evaluate",
     words = function() return words("cloud evaluate -o out --simulated 1", scenes(), cloud_model()) end},
   {name = "ceilo synth", any_threads = true,
-    words = function() return words("ceilo synth -o out --sites 2 --days 3") end},
+    words = function() return words("ceilo synth -o out --sites 2 --days 2") end},
   {name = "ceilo slice", resumes = true, locks = "/slices.h5.days", any_threads = true,
     words = function() return words("ceilo slice -o out/slices.h5", days()) end},
   {name = "ceilo train", resumes = true,
     words = function() return words("ceilo train -o out" .. TRAINING, slices()) end},
   {name = "ceilo run", resumes = true, words = function() return words("ceilo run -o out" .. TRAINING, days()) end},
+  {name = "ceilo assign", resumes = true, begins_as = ceilo_model,
+    words = function() return words("ceilo assign out -o out/more.csv", days(2)) end},
 }

@@ -24,6 +24,7 @@ end
 
 function Trials:clear()
   assert(os.execute("rm -rf " .. support.quoted(self.output)))
+  if self.begins_as then assert(os.execute("cp -a " .. support.quoted(self.begins_as, self.output))) end
 end
 
 function Trials:assert_finished(what, status, messages)
@@ -93,9 +94,10 @@ function Trials:share_folder()
   self:clear()
   do
     local _ <close> = files.lock_folder(self.output .. self.locks)
+    local before = results.of(self.output).digests
     local status, messages = self:start()()
     assert(status == 1 and messages:find("another run is writing"), "it ignored another run\n" .. messages)
-    assert(not files.find{self.output}[1], "it wrote beside another run")
+    assert(not stored_format.differences(before, results.of(self.output).digests), "it wrote beside another run")
   end
   local first, second = self:start(), self:start()
   local outcomes = {{first()}, {second()}}
@@ -114,7 +116,8 @@ return function(case, seed)
   local home = support.folder()
   local self = setmetatable({home = home, output = home .. "/out", words = case.words(), resumes = case.resumes,
     any_threads = case.any_threads, locks = case.locks or "", stream = nephos.random.stream(seed, case.name),
-    sizes = {}}, Trials)
+    begins_as = case.begins_as and case.begins_as(), sizes = {}}, Trials)
+  self:clear()
   table.move({"--threads", 1, "--quiet"}, 1, 3, #self.words + 1, self.words)
   local began = nephos.clock()
   local status, messages = self:start()()
