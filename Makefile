@@ -14,7 +14,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(filter 0,$(MAKELEVEL
 NEPHOS := $(BUILD)/bin/nephos
 
 .PHONY: all module install install-module deps demo test test-sanitized survival gpu-check bundle lint docs \
-  generated-docs format bench references clean
+  generated-docs format bench references samples clean
 .DELETE_ON_ERROR:
 
 all: module $(NEPHOS)
@@ -149,6 +149,9 @@ bench: deps $(PYTHON)
 
 references: $(PYTHON)
 	for script in spec/reference/make_*.py; do $(PYTHON) $$script || exit; done
+
+samples: all
+	NEPHOS_COMMAND="$(abspath $(NEPHOS))" $(NEPHOS) lua spec/formats/make_samples.lua
 
 clean:
 	rm -rf $(BUILD)
