@@ -58,16 +58,18 @@ INLINE float log1p_float(float x) {
   return ((sum == 1) | (x == INFINITY)) ? x : result;
 }
 
-// Beyond this angle, taking away half turns in double loses too much.
+// Beyond this angle, taking away quarter turns in double loses too much.
 #define FAR_ANGLE 0x1p17F
 
-// The sine of x + `phase` half turns.
-INLINE float shifted_sine(float x, double phase) {
-  const double rounded = (x * M_1_PI + phase) + ROUNDER, turns = (rounded - ROUNDER) - phase;
-  const float r = (float)((x - turns * 0x1.921fb544p1) - turns * 0x1.0b4611a626331p-33), r2 = r * r;
-  const float tail = -1.0F / 5040 + r2 * (1.0F / 362880 + r2 * (-1.0F / 39916800 + r2 * (1.0F / 6227020800.0F)));
-  const float sine = r * (1 + r2 * (-1.0F / 6 + r2 * (1.0F / 120 + r2 * tail)));
-  return float_of_bits(bits_of_float(MIN(1, MAX(-1, sine))) ^ (uint32_t)bits_of_double(rounded) << 31);
+// The sine of x + `more` quarter turns.
+INLINE float shifted_sine(float x, uint32_t more) {
+  const double rounded = x * M_2_PI + ROUNDER, turns = rounded - ROUNDER;
+  const uint32_t quarter = (uint32_t)bits_of_double(rounded) + more;
+  const float r = (float)((x - turns * 0x1.921fb544p0) - turns * 0x1.0b4611a626331p-34), r2 = r * r;
+  const float sine = r + r * r2 * (-1.0F / 6 + r2 * (1.0F / 120 + r2 * (-1.0F / 5040 + r2 * (1.0F / 362880))));
+  const float cosine =
+      1 + r2 * (-0.5F + r2 * (1.0F / 24 + r2 * (-1.0F / 720 + r2 * (1.0F / 40320 - r2 * (1.0F / 3628800)))));
+  return float_of_bits(bits_of_float(quarter & 1 ? cosine : sine) ^ quarter >> 1 << 31);
 }
 
 // These two are right only after mend_far_angles.
@@ -75,7 +77,7 @@ INLINE float sin_float(float x) {
   return shifted_sine(x, 0);
 }
 INLINE float cos_float(float x) {
-  return shifted_sine(x, 0.5);
+  return shifted_sine(x, 1);
 }
 
 static inline void mend_far_angles(bool cosine, const float *angles, float *results, int64_t count) {

@@ -80,7 +80,7 @@ static void map_span(Op op, DType working, const Walk *operands, const Walk *out
   for (int i = 0; i < op_info[op].operands; i++)
     if (operands[i].rank == 2 && operands[i].size[1] >= LONG_ROW) row = operands[i].size[1];
   Chunk buffers[MAX_OPERANDS], results;
-  Inputs inputs = {0};
+  Inputs inputs = {{buffers}};
   for (int64_t first = begin, count = 0; first < end; first += count) {
     const int64_t most = MIN(CHUNK, end - first);
     count = row ? MIN(most, row - first % row) : most;
@@ -140,7 +140,7 @@ static void copy_strips(const Walk *source, Tensor *out) {
   }
 
 static void map(Op op, DType working, const Tensor *operands, Tensor *out) {
-  Walk walks[MAX_OPERANDS];
+  Walk walks[MAX_OPERANDS] = {0};
   DType narrowest = integer_type_for(out);
   for (int i = 0; i < op_info[op].operands; i++) {
     walks[i] = walk_over(&operands[i]);

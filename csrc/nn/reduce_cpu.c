@@ -18,6 +18,8 @@ typedef struct {
   int64_t positions[CHUNK];
 } Totals;
 
+#define IS_NAN(x) ((x) != (x)) // for integers too
+
 #define RETURN_CASE(reduction, formula) \
   case reduction:                       \
     return formula;

@@ -57,7 +57,7 @@ INLINE void TYPED(choose_block)(bool largest, Block block, TOTAL *restrict best,
       if (!DISPLACES(largest, x, best[i])) continue;
       int32_t place = CHUNK;
       for (int32_t at = 0; at < (int32_t)block.steps; at++) {
-        const int32_t candidate = at + CHUNK * !((values[at] == x) | (values[at] != values[at]));
+        const int32_t candidate = at + CHUNK * !((values[at] == x) | IS_NAN(values[at]));
         place = MIN(place, candidate);
       }
       best[i] = x;
@@ -68,7 +68,7 @@ INLINE void TYPED(choose_block)(bool largest, Block block, TOTAL *restrict best,
   for (int64_t step = 0; step < block.steps; step++) {
     for (int64_t i = 0; i < block.lanes; i++) {
       const TOTAL x = values[step * block.step_pitch + i * block.lane_pitch], old = best[i];
-      const bool displaces = (old == old) & !(largest ? x <= old : x >= old);
+      const bool displaces = !(IS_NAN(old) | (largest ? x <= old : x >= old));
       positions[i] += -(int64_t)displaces & (block.first_step + step + 1 - positions[i]);
       best[i] = displaces ? x : old;
     }

@@ -22,6 +22,7 @@ end
 ---@param options? nephos.TensorOptions
 ---@return nephos.Tensor
 function create.full(shape, value, options)
+  if options == nil and type(value) ~= "boolean" then return native.assign(native.empty(shape, "float32"), value) end
   options = check.options(options, {dtype = type(value) == "boolean" and "bool" or "float32", device = "cpu"})
   return native.assign(native.empty(shape, options.dtype, options.device), value)
 end
