@@ -44,7 +44,8 @@ def speed(bench, folder):
     large = bench.lua("labels_large.lua", folder, 1_000_000)
     query = "--station", large["station"], "--time", "2005-06-01 00:30"
     print(f"\nSearching {large['slices']:,} slices of {large['width']} numbers, from a fresh process; medians of 5")
-    for title, words in {"most alike": query, "within 300 km": (*query, "--km", 300), "unusual": ("--unusual",)}.items():
+    searches = {"most alike": query, "within 300 km": (*query, "--km", 300), "unusual": ("--unusual",)}
+    for title, words in searches.items():
         walls, processors = [], []
         for _ in range(5):
             began, used = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])

@@ -16,6 +16,7 @@ for name, rows in pairs(result_file.BULK) do
   results.bulk[name] = results.bulk[name][rows == "slices" and slice_rows or numbers // copies + 1]
 end
 local embeddings = result_file.unpack_embeddings(results.bulk.embeddings)
-results.bulk.embeddings = result_file.pack_embeddings((embeddings + 0.05 * nephos.randn(embeddings:shape())):normalize())
+local disturbed = embeddings + 0.02 * nephos.randn(embeddings:shape())
+results.bulk.embeddings = result_file.pack_embeddings(disturbed:normalize())
 assert(nephos.hdf5.write(path, results))
 print(cjson.encode{slices = #slice_rows, width = embeddings:size(2), station = results.texts.station[1]})

@@ -112,8 +112,9 @@ return function(folder, source, given)
     + (requests.has_one(resolved) and 1 or 0)
   check.that(ways + (resolved.output and 1 or 0) <= 1,
     "do one thing at a time: take a sheet in, give or remove one name, --accept, or write a sheet with -o")
+  local is_folder = files.kind(check.type(folder, "string", "the model's folder")) == "directory"
+  local _ <close> = is_folder and files.lock_folder(folder)
   local session = {catalogue = catalogue.open(folder), warnings = {}}
-  local _ <close> = files.lock_folder(folder)
   local fingerprint, summary = session.catalogue.fingerprint, {}
   session.entries = journal.read(folder)
   session.names = labels.from_entries(session.entries, fingerprint)

@@ -131,8 +131,8 @@ function slice_search.matching(catalogue, span)
     local agreement, shared = agreement_of(slice, span)
     if 2 * shared >= slice.stop - slice.start and agreement > highest then best, highest = slice, agreement end
   end
-  for _, slice in ipairs(best and near or {}) do
-    twins[#twins + 1] = agreement_of(slice, best) >= TWINS_AGREEMENT and slice or nil
+  for _, slice in ipairs(near) do
+    twins[#twins + 1] = best and agreement_of(slice, best) >= TWINS_AGREEMENT and slice or nil
   end
   return best, twins
 end

@@ -27,7 +27,10 @@ function typed_place.station(stations, text)
   end
   local found = whole[1] and whole or partly
   if #found > 1 then failure.raise("the station '%s' could be %s", text, typed_place.some_of(found)) end
-  return found[1] or failure.raise("there is no station '%s'; the stations are %s", text, typed_place.some_of(stations))
+  if #found == 0 then
+    failure.raise("there is no station '%s'; the stations are %s", text, typed_place.some_of(stations))
+  end
+  return found[1]
 end
 
 ---@param catalogue nephos.Catalogue
@@ -107,8 +110,10 @@ local function settle(catalogue, stations, typed, order, is_vouched_for)
       grid.iso_time(stop), holding and ("the shortest there runs from %s to %s"):format(grid.iso_time(holding.start),
       grid.iso_time(holding.stop)) or record_of(catalogue, place.station))
   end
-  local slice = slice_search.at_time(catalogue, place.station, start) or failure.raise("%s has no slice at %s; %s",
-    place.station, grid.iso_time(start), record_of(catalogue, place.station))
+  local slice = slice_search.at_time(catalogue, place.station, start) --[[@as nephos.FoundSlice]]
+  if not slice then
+    failure.raise("%s has no slice at %s; %s", place.station, grid.iso_time(start), record_of(catalogue, place.station))
+  end
   return {station = slice.station, start = slice.start, stop = slice.stop, time = start, slice = slice}
 end
 

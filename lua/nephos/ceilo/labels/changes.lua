@@ -7,9 +7,9 @@ local spelling = require "nephos.ceilo.labels.spelling"
 
 local changes = {}
 
----@param label nephos.Label
+---@param label nephos.Label|nephos.Span
 ---@return string
-function changes.subject(label)
+local function subject_of(label)
   if label.cluster then return "cluster " .. label.cluster end
   return ("%s from %s to %s"):format(label.station, grid.iso_time(label.start), grid.iso_time(label.stop))
 end
@@ -29,7 +29,7 @@ local function without_repeats(wanted)
     local target = target_of(label, label.slice)
     local earlier = first[target]
     if earlier and spelling.folded(earlier.name) ~= spelling.folded(label.name) then
-      failure.raise("%s%s is '%s' here, and '%s' on %s; keep one", label.prefix, changes.subject(label.slice or label),
+      failure.raise("%s%s is '%s' here, and '%s' on %s; keep one", label.prefix, subject_of(label.slice or label),
         label.name, earlier.name, (earlier.prefix:gsub(": $", "")))
     end
     if not earlier then first[target], distinct[#distinct + 1] = label, label end
@@ -108,7 +108,7 @@ function changes.apply(wanted, catalogue, names, entries)
         if name == "" or journal.key(rival) ~= journal.key(label) then table.insert(entries, entry(rival, "")) end
       end
       if name ~= "" then table.insert(entries, entry(label, name)) end
-      made[#made + 1] = {subject = changes.subject(name == "" and rivals[1] or label.slice or label), was = was,
+      made[#made + 1] = {subject = subject_of(name == "" and rivals[1] or label.slice or label), was = was,
         name = name ~= "" and name or nil}
     end
   end

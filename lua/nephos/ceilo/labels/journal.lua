@@ -60,7 +60,7 @@ end
 ---@param entries nephos.Label[] at least one
 function journal.write(folder, entries)
   local _ <close> = native.scope()
-  local tree = {entries = #entries}
+  local tree = {entries = #entries} ---@type table<string, any>
   for name, blank in pairs(BLANKS) do
     local column = {}
     for i, entry in ipairs(entries) do column[i] = entry[name] or blank end

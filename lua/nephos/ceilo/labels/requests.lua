@@ -41,7 +41,9 @@ local function adopt(session, path, label)
   local fingerprint = session.names.fingerprint
   local is_doubtful = lfs.attributes(path, "modification")
     < lfs.attributes(checkpoint.paths(session.catalogue.folder), "modification")
-  for _, entry in ipairs(session.entries) do is_doubtful = is_doubtful or entry.model and entry.model ~= fingerprint end
+  for _, entry in ipairs(session.entries) do
+    is_doubtful = is_doubtful or (entry.model or fingerprint) ~= fingerprint
+  end
   if is_doubtful then
     failure.raise("%sthe sheet names no model, and may be for an earlier one, whose clusters differ; if it is for this "
       .. "one, add a column 'model' that holds model-%s", label.prefix, fingerprint)

@@ -82,7 +82,8 @@ end
 ---@return integer
 local function cluster_of(row)
   local digits = row.cells.cluster:lower():gsub("[.,]0*$", ""):match("^[cluster #]*(%d%d?%d?%d?%d?)$")
-  return math.tointeger(tonumber(digits or "")) or refuse(row, "'%s' is not a cluster's number", row.cells.cluster)
+  if not digits then refuse(row, "'%s' is not a cluster's number", row.cells.cluster) end
+  return tonumber(digits) --[[@as integer]]
 end
 
 ---@param row nephos.CsvRow

@@ -18,7 +18,7 @@ function classes.from_catalogue(archive)
     for name, column in pairs(archive.slices) do slices[name] = column:gather(1, rows) end
     local drawn = overlay.of_segments(day.picture, archive.settings)
     overlay.add_classes(drawn, overlay.day_catalogue(day.facts, day.picture, slices, archive.settings),
-      names:of_rows(archive, rows), #names.list > 0)
+      names:of_rows(archive, rows))
     return drawn
   end
 end
@@ -39,7 +39,7 @@ function classes.from_model(model, folder)
       cluster = assigned.clusters, probability = assigned.probabilities, strangeness = assigned.strangeness},
       model.settings)
     function own.embeddings() return assigned.embeddings end
-    overlay.add_classes(drawn, own, names:of_rows(own, rows:totable(), archive), #names.list > 0)
+    overlay.add_classes(drawn, own, names:of_rows(own, rows:totable(), archive))
     return drawn
   end
 end

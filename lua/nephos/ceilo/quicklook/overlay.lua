@@ -40,13 +40,13 @@ end
 ---@param picture nephos.Tensor
 ---@param slices table<string, nephos.Tensor> first, last, cluster, probability and strangeness
 ---@param settings table the model's
----@return nephos.Catalogue catalogue of that one day, without embeddings
+---@return table catalogue of that one day, with just what the timeline and the names read
 function overlay.day_catalogue(facts, picture, slices, settings)
   slices.day = tensor.ones({#slices.first}, {dtype = "int64"})
   return {settings = settings, stations = {{name = facts.station}}, slices = slices,
     days = {station = tensor.ones({1}, {dtype = "int64"}), provisional = tensor.tensor{false},
       midnight = tensor.tensor({facts.midnight}, {dtype = "int64"})},
-    measured = function() return measured_in(picture):unsqueeze(1) end} --[[@as nephos.Catalogue]]
+    measured = function() return measured_in(picture):unsqueeze(1) end}
 end
 
 ---@param day nephos.Catalogue
@@ -66,13 +66,15 @@ local function timeline_of(day, bars)
   return joined
 end
 
----Colours stand for names once there are any, and until then for clusters.
+---Colours stand for names on a day that has any, and otherwise for clusters.
 ---@param drawn nephos.Overlay gains the classes and the timeline
 ---@param day nephos.Catalogue
 ---@param names nephos.SliceName[]
----@param has_names boolean
-function overlay.add_classes(drawn, day, names, has_names)
-  local slices, is_any_proposed = day.slices, false
+function overlay.add_classes(drawn, day, names)
+  local slices, has_names, is_any_proposed = day.slices, false, false
+  for _, named in ipairs(names) do
+    has_names, is_any_proposed = has_names or named.place > 0, is_any_proposed or named.is_proposed
+  end
   local firsts, lasts, strangeness = slices.first:totable(), slices.last:totable(), slices.strangeness:totable()
   drawn.slices = {}
   for i, cluster in ipairs(slices.cluster:totable()) do
@@ -81,7 +83,6 @@ function overlay.add_classes(drawn, day, names, has_names)
     drawn.slices[i] = {first = firsts[i], last = lasts[i], text = words.class(class),
       colour = named.name and colour_of(named.place) or strangeness[i] > 1 and UNKNOWN or has_names and UNNAMED
         or colour_of(cluster)}
-    is_any_proposed = is_any_proposed or named.is_proposed
   end
   drawn.timeline = timeline_of(day, drawn.slices)
   drawn.note = drawn.note .. (has_names and " A slice shows its cluster and its name." or " A slice shows its cluster.")

@@ -42,7 +42,7 @@ end
 ---@param summary table
 ---@return nephos.Tensor picture
 return function(catalogue, found, summary)
-  local panels = {found.query and panel_of(summary.query, found.event or found.query)}
+  local panels = {found.query and panel_of(summary.query, found.event or found.query --[[@as nephos.Span]])}
   for i, slice in ipairs(found.slices) do panels[#panels + 1] = panel_of(summary.slices[i], slice.event or slice) end
   return figure.draw(catalogue, {panels = panels, map = found.is_limited and map_of(found, summary) or nil,
     title = words.motion(summary) or found.query and "The slices most like the query" or "The most unusual slices"})
