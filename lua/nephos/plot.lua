@@ -7,6 +7,19 @@ local tensor = require "nephos.tensor"
 
 local plot = {}
 
+local is_in_a_font = {}
+
+---gnuplot draws a letter that no font has as a box with its number, hundreds of pixels high.
+---@param letter string beyond Latin-1
+---@return string
+local function drawable(letter)
+  if is_in_a_font[letter] == nil and utf8.len(letter) == 1 then
+    local fonts <close> = failure.unwrap(io.popen(("fc-list :charset=%x file"):format(utf8.codepoint(letter))))
+    is_in_a_font[letter] = fonts:read("a") ~= ""
+  end
+  return is_in_a_font[letter] and letter or "\u{A4}"
+end
+
 ---A string literal in which gnuplot substitutes and runs nothing.
 ---@param text string
 ---@return string
@@ -14,7 +27,8 @@ function plot.quote(text)
   -- gnuplot expands backquotes and macros before it parses a line, so they go as escapes, as does all but plain text.
   -- It would also take a digit after an escape for a part of it.
   local function escaped(bytes) return ("\\%03o"):rep(#bytes):format(bytes:byte(1, -1)) end
-  return '"' .. text:gsub("%c", " "):gsub("[^%w .,:()/_\128-\255-]%d*", escaped) .. '"'
+  text = text:gsub("%c", " "):gsub("\194[\128-\159]", " "):gsub("[\196-\244][\128-\191]*", drawable)
+  return '"' .. text:gsub("[^%w .,:()/_\128-\255-]%d*", escaped) .. '"'
 end
 
 ---@param text string

@@ -108,4 +108,12 @@ describe("text in a figure", function()
       plot.quote(text .. "\nnext")), nephos.zeros{1})
     assert.equal(text .. " next\n", read(folder .. "/said"))
   end)
+
+  it("stays in its place though no font has its letters", function()
+    local plot = require "nephos.plot"
+    local commands = "unset tics; unset border; set yrange [1:2]; set label %s at screen 0.1, 0.1; plot 0 notitle"
+    local picture = plot.draw(200, 200, commands:format(plot.quote("a\u{10FFF0}\u{85}")), nephos.zeros{1})
+    assert.equal(255, picture:slice(1, 1, 150):min():item())
+    assert.is_true(picture:min():item() < 128)
+  end)
 end)
