@@ -4,7 +4,7 @@ local grid = require "nephos.ceilo.grid"
 local native = require "nephos.native"
 local tensor = require "nephos.tensor"
 
-local profiles = {PAIRS = 16}
+local profiles = {PAIRS = 32}
 
 local ROWS, PAIR_MINUTES = grid.SCREENED_ROWS, 5
 
@@ -31,7 +31,7 @@ local function measured(pixels, places, earliest)
 end
 
 ---@class nephos.ProfileChoice
----@field moments? nephos.Tensor slices x pairs, from 0 to below 1 along each slice; 16 evenly spaced
+---@field moments? nephos.Tensor slices x pairs, from 0 to below 1 along each slice; 32 evenly spaced
 ---@field stretch? nephos.Tensor for each slice, by how much its rows are stretched from the ground; 1
 ---@field gain? nephos.Tensor for each slice, a factor on its backscatter; 1
 

@@ -1,5 +1,6 @@
 -- Slices as an untrained ProfileNet sees them: a space that no seed and no length of training moves. A network that
 -- chose its own neighbours would drift, and its clusters would worsen with every epoch.
+local autograd = require "nephos.autograd"
 local check = require "nephos.check"
 local models = require "nephos.models"
 local native = require "nephos.native"
@@ -13,6 +14,12 @@ local NET = models.ProfileNet()
 
 -- Without a floor, a feature that hardly ever varies would be scaled up to noise.
 local LEAST_SPREAD = 0.003
+
+---@param levels nephos.Tensor a batch of profiles
+---@return nephos.Tensor sketches
+function sketch.of_levels(levels)
+  return autograd.no_grad(function() return NET(levels:to("cpu")) end)
+end
 
 ---@param slices nephos.Slice[] of one block, with its screened images
 ---@param limits number[]

@@ -44,14 +44,13 @@ function strangeness.learn(data)
 end
 
 ---@param familiar nephos.Familiar
----@param limits number[]
----@return fun(slices: nephos.Slice[]): nephos.Tensor measure gives each slice's strangeness
-function strangeness.measure(familiar, limits)
+---@return fun(levels: nephos.Tensor): nephos.Tensor measure gives each slice's strangeness, from its profiles
+function strangeness.measure(familiar)
   local _ <close> = native.scope()
   local columns = native.unscope(distances.columns(familiar.examples))
-  return function(slices)
+  return function(levels)
     local scope <close> = native.scope()
-    local squares = distances.rows(sketch.of(slices, limits) * familiar.weights):matmul(columns)
+    local squares = distances.rows(sketch.of_levels(levels) * familiar.weights):matmul(columns)
     local nearest = squares:topk(math.min(NEAREST, squares:size(2)), 2, {largest = false})
     return scope:keep(distance_of(nearest) / familiar.reach)
   end

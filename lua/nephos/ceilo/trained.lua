@@ -7,6 +7,7 @@ local failure = require "nephos.failure"
 local files = require "nephos.files"
 local grid = require "nephos.ceilo.grid"
 local native = require "nephos.native"
+local profiles = require "nephos.ceilo.profiles"
 local progress = require "nephos.progress"
 local random = require "nephos.random"
 local store = require "nephos.ceilo.store"
@@ -23,7 +24,7 @@ local trained = {}
 ---@field parts string[] of days, which it reads
 ---@field package experiment nephos.Experiment
 ---@field package model nephos.Module
----@field package strangeness fun(slices: nephos.Slice[]): nephos.Tensor
+---@field package strangeness fun(levels: nephos.Tensor): nephos.Tensor
 local Trained = {}
 Trained.__index = Trained
 
@@ -53,7 +54,7 @@ function trained.load(folder, resolved)
   return setmetatable({settings = settings, stored = stored, experiment = chosen,
     fingerprint = stored.digest:sub(1, 16),
     parts = {"screened", settings.image ~= "screened" and settings.image or nil},
-    strangeness = strangeness.measure(stored.notes.familiar, settings.limits),
+    strangeness = strangeness.measure(stored.notes.familiar),
     model = chosen:model():load_state(stored.model):to(resolved.device)}, Trained)
 end
 
@@ -89,15 +90,21 @@ end
 function Trained:assign(days)
   local slices = block.slices(days)
   local batch = self.settings.image == "picture" and 32 or 64
+  local strange = native.empty({#slices}, "float32")
+  local input_is_profiles = self.settings.preset == "fast" and self.settings.experiment == "none"
   local output = train.predict(self.model, #slices, batch, function(first, last)
-    return self.experiment:input(table.move(slices, first, last, 1, {}))
+    local some = table.move(slices, first, last, 1, {})
+    local input = self.experiment:input(some)
+    local levels = input_is_profiles and input or profiles.of(some, self.settings.limits)
+    strange:slice(1, first, last):set(self.strangeness(levels))
+    return input
   end)
   if not output.probabilities:isfinite():all():item() then
     failure.raise("the model gives probabilities that are not finite")
   end
   local probabilities = output.probabilities:to("cpu")
   return {slices = slices, clusters = probabilities:argmax(2), probabilities = probabilities:max(2),
-    strangeness = self.strangeness(slices), embeddings = output.projections:to("cpu"):normalize(),
+    strangeness = strange, embeddings = (output.embeddings or output.projections):to("cpu"):normalize(),
     features = output.features:to("cpu")}
 end
 

@@ -20,6 +20,7 @@ end
 ---@field features nephos.Tensor the encoder's
 ---@field projections nephos.Tensor the instance head's
 ---@field probabilities nephos.Tensor batch x clusters
+---@field embeddings? nephos.Tensor rows to compare by cosine, if not the projections
 
 ---@param input any whatever the encoder takes
 ---@return nephos.ClusteringOutput

@@ -10,13 +10,14 @@ local tensor = require "nephos.tensor"
 ---@overload fun(x: nephos.Tensor): nephos.Tensor
 local ProfileNet = nn.Module:extend("ProfileNet")
 
----The filters start as ramps from levels between 0 and 1, so that even the untrained network tells slices apart.
+---The filters start as ramps from levels between 0 and 0.8, so that even the untrained network tells slices apart. They
+---lie closer towards the top, as faint levels say most about the instrument.
 ---@param options? {filters?: integer, bands?: integer} 8 and 8
 function ProfileNet:init(options)
   local settings = check.options(options, {filters = 8, bands = 8})
   local filters, bands = check.integer(settings.filters, "filters", 1), check.integer(settings.bands, "bands", 1)
   self.weight = nn.Module.parameter(tensor.tensor{0, 1, 0}:reshape(1, 3, 1, 1):expand(filters, 3, 1, 1))
-  self.bias = nn.Module.parameter(-0.8 * tensor.linspace(0, 1, filters))
+  self.bias = nn.Module.parameter(-0.8 * tensor.linspace(0, 1, filters):sqrt())
   self.bands, self.kinds, self.features = bands, {bands, bands, 1, 1, 1}, filters * (2 * bands + 3)
 end
 

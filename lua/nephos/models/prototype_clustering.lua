@@ -2,6 +2,9 @@ local check = require "nephos.check"
 local nn = require "nephos.nn"
 local tensor = require "nephos.tensor"
 
+-- Wide enough that a near sample's cosine differs from 1 in the second decimal.
+local SEARCH_PATCH = 0.1
+
 ---An encoder with one embedding, in which each cluster is a prototype, after Prototypical Contrastive Learning (Li et
 ---al., 2021). Gradients train the embedding, and the trainer moves the prototypes to the middle of their samples.
 ---@class nephos.PrototypeClustering: nephos.Module
@@ -10,9 +13,9 @@ local tensor = require "nephos.tensor"
 local PrototypeClustering = nn.Module:extend("PrototypeClustering")
 
 ---@param encoder nephos.Module|{features: integer} gives batch x `encoder.features`
----@param options {clusters: integer, width?: integer, temperature?: number} 16 and 0.005 unless given
+---@param options {clusters: integer, width?: integer, temperature?: number} 16 and 0.001 unless given
 function PrototypeClustering:init(encoder, options)
-  local settings = check.options(options, {clusters = false, width = 16, temperature = 0.005})
+  local settings = check.options(options, {clusters = false, width = 16, temperature = 0.001})
   local features = check.integer(check.type(encoder, "table", "the encoder").features, "encoder.features", 1)
   self.encoder, self.temperature = encoder, check.number(settings.temperature, "temperature", 1e-6)
   self.norm = nn.BatchNorm(features, {epsilon = 1e-4})
@@ -21,17 +24,22 @@ function PrototypeClustering:init(encoder, options)
   self.prototypes = tensor.zeros{check.integer(settings.clusters, "clusters", 2), settings.width}
 end
 
+---Puts offsets on a patch of the unit sphere. On a small one, cosines act as distances.
+local function on_patch(offsets, size)
+  local ones = tensor.ones({#offsets, 1}, {device = offsets:device(), dtype = offsets:dtype()})
+  return tensor.cat({offsets * size, ones}, 2):normalize()
+end
+
 ---@param input any whatever the encoder takes
 ---@return nephos.ClusteringOutput output whose projections have unit length
 function PrototypeClustering:forward(input)
   local features = self.encoder(input)
-  -- The embedding is a small patch of the sphere, where cosines act as distances. Spread over all of it, common and
-  -- rare samples would be evened out, and rare kinds would lose their clusters.
-  local offsets = self.head(self.norm(features)) * math.sqrt(self.temperature)
-  local ones = tensor.ones({#offsets, 1}, {device = offsets:device(), dtype = offsets:dtype()})
-  local projections = tensor.cat({offsets, ones}, 2):normalize()
+  local offsets = self.head(self.norm(features))
+  -- Spread over the whole sphere, common and rare samples would be evened out, and rare kinds lose their clusters.
+  local projections = on_patch(offsets, math.sqrt(self.temperature))
   local nearness = projections:matmul(self.prototypes:transpose()) - (self.prototypes ^ 2):sum(2) / 2
-  return {features = features, projections = projections, probabilities = (nearness / self.temperature):softmax()}
+  return {features = features, projections = projections, probabilities = (nearness / self.temperature):softmax(),
+    embeddings = not self.training and on_patch(offsets, SEARCH_PATCH) or nil}
 end
 
 ---@alias nephos.NewPrototypeClustering fun(encoder: nephos.Module, options: table): nephos.PrototypeClustering

@@ -16,16 +16,15 @@ local fast = {
   settings = {
     image = "screened",
     clusters = 32,
-    steps = 400,
+    steps = 200,
     learning_rate = 0.01,
     slowing_steps = 100, -- the rate is halved after these, a third after twice these, and so on
-    instance_temperature = 0.005,
+    instance_temperature = 0.001,
     cluster_weight = 0.1,
-    pairs = 8, -- of profiles, in a view
-    shortest_window = 1, -- as a share of the slice
+    pairs = 16, -- of profiles, in a view
     height_stretch = 0.05,
     calibration = 1.3, -- the largest factor, up or down
-    neighbours = 5,
+    neighbours = 20,
   },
 }
 
@@ -52,7 +51,7 @@ function fast:prepare(_, slices)
   end
 end
 
----Each view has its own moments within a part of the slice, its own stretch of height and its own calibration.
+---Each view has its own moments, its own stretch of height and its own calibration.
 function fast:views(slices, epoch_random)
   local settings, shown, streams = self.settings, {}, {}
   for view = 1, 2 do
@@ -64,10 +63,8 @@ function fast:views(slices, epoch_random)
     end
   end
   local function uniform(low, high, count) return low + (high - low) * random.rand_each(streams, {#streams, count}) end
-  local window = uniform(settings.shortest_window, 1, 1)
-  local within = (tensor.range(0, settings.pairs - 1) + uniform(0, 1, settings.pairs)) / settings.pairs
   return profiles.of(shown, settings.limits, {
-    moments = uniform(0, 1, 1) * (1 - window) + within * window,
+    moments = (tensor.range(0, settings.pairs - 1) + uniform(0, 1, settings.pairs)) / settings.pairs,
     stretch = 1 + uniform(-settings.height_stretch, settings.height_stretch),
     gain = settings.calibration ^ uniform(-1, 1),
   }):to(self.device)
@@ -89,7 +86,8 @@ function fast:settle(model, slices, steps)
   local searches = step // STEPS_A_SEARCH - (step - steps) // STEPS_A_SEARCH
   local start = step > steps and model.prototypes or #model.prototypes
   local stream = random.stream(self.run.seed, "prototypes", step)
-  model.prototypes:set((train.k_means(points, start, stream, (searches > 0 or step == steps) and 8 or 0)))
+  local breaths = (searches > 0 or step == steps) and 8 or 0
+  model.prototypes:set((train.k_means(points, start, stream, breaths, {shared = true})))
 end
 
 return fast

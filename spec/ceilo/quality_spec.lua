@@ -1,0 +1,147 @@
+local block = require "nephos.ceilo.block"
+local descriptors = require "nephos.ceilo.descriptors"
+local fixtures = require "spec.support.fixtures"
+local measures = require "nephos.ceilo.measures"
+local nephos = require "nephos"
+local profiles = require "nephos.ceilo.profiles"
+local store = require "nephos.ceilo.store"
+local support = require "spec.support"
+local trained = require "nephos.ceilo.trained"
+local truth = require "spec.support.truth"
+
+local ceilo = nephos.ceilo
+
+describe("the measures", function()
+  it("equal scikit-learn's", function()
+    local expected = nephos.hdf5.read("spec/reference/measures.h5")
+    for seed, case in ipairs(expected.cases:totable()) do
+      local draws = nephos.random.stream(seed):rand{3, case[1]}:to("float64")
+      local clusters = (draws[1] ^ 2 * case[2]):to("int64"):totable()
+      local groups = ((draws[1] + draws[2]) / 2 * case[3]):to("int64"):totable()
+      assert.near(expected.ties[seed]:item(), measures.tie(clusters, groups), 1e-9)
+      assert.near(expected.explained[seed]:item(),
+        measures.explained(clusters, nephos.stack({draws[1] + draws[2], draws[3]}, 2)), 1e-9)
+    end
+  end)
+
+  it("pass over what is unmeasured or never varies", function()
+    local values = nephos.tensor{{1, 7, 0 / 0}, {1, 7, 2}, {3, 7, 5}, {3, 7, 5}}
+    assert.near(1, measures.explained({1, 1, 2, 2}, values), 1e-12)
+    assert.matches("nan", tostring(measures.tie({1, 1, 2}, {"a", "a", "a"})))
+  end)
+end)
+
+local function one_day(windows, parts)
+  parts.days, parts.windows = {{station = "a", midnight = 0}}, nephos.tensor(windows, {dtype = "int32"})
+  return parts
+end
+
+describe("a slice's descriptors", function()
+  it("are means over its measured minutes", function()
+    local minutes = nephos.zeros{1, 1440, 12}
+    minutes[1]:select(2, 7):set(0 / 0)
+    minutes[1]:slice(1, 101, 150):slice(2, 7, 8):set(nephos.tensor{600, 99}) -- base and depth
+    minutes[1]:slice(1, 191, 200):set(0 / 0)
+    local means = descriptors.of_slices(one_day({{1, 1, 200}, {1, 1, 50}}, {descriptors = minutes}))
+    for name, value in pairs{cloud = 50 / 190, cloud_base = 600, coverage = 0.95, cover_change = 10 / 190,
+      log_cloud_depth = math.log(4) * 50 / 190, base_change = 0} do
+      assert.near(value, means[1][descriptors.COLUMN[name]]:item(), 1e-5, name)
+    end
+    assert.is_true(means[2][descriptors.COLUMN.cloud_base]:isnan():item())
+  end)
+end)
+
+describe("a slice's profiles", function()
+  local LIMITS = {1e-7, 1e-5}
+  local function minutes_shown(screened, first, last)
+    local levels = profiles.of(block.slices(one_day({{1, first, last}}, {screened = screened})), LIMITS)
+    return (levels[1][1] * 254 + 1):round():to("int64"):flatten()
+  end
+  local function numbered_minutes()
+    return nephos.range(1, 1440):minimum(255):to("uint8"):expand(1, 64, 1440):clone()
+  end
+
+  it("are pairs five minutes apart, from all of it and nothing else, whatever its length", function()
+    for _, last in ipairs{11, 14, 16, 40, 250} do
+      local shown = minutes_shown(numbered_minutes(), 11, last)
+      assert.is_true(shown:reshape(-1, 2):diff(2):eq(math.min(5, last - 11)):all():item())
+      assert.is_true(shown:min():item() >= 11 and shown:min():item() <= 11 + last // 32)
+      assert.is_true(shown:max():item() <= last and shown:max():item() >= last - last // 32)
+    end
+  end)
+
+  it("never show an outage as clear sky", function()
+    local screened = numbered_minutes()
+    screened:slice(3, 21, 35):set(0)
+    local shown = minutes_shown(screened, 11, 50)
+    assert.is_true((shown:ge(11) & (shown:le(20) | shown:ge(36))):all():item())
+  end)
+
+  it("have the same levels under any limits", function()
+    for limits, code in pairs{[LIMITS] = 128, [{1e-8, 1e-4}] = 128, [{1e-9, 1e-6}] = 255} do
+      local screened = nephos.full({1, 64, 1440}, code, {dtype = "uint8"}) -- 1e-6 m-1 sr-1
+      local slices = block.slices(one_day({{1, 1, 60}}, {screened = screened}))
+      assert.near(0.5, profiles.of(slices, limits):mean():item(), 1e-5)
+      assert.near(1.25, profiles.of(slices, limits, {gain = nephos.tensor{1000}}):mean():item(), 1e-5)
+    end
+  end)
+end)
+
+describe("the default preset, trained on days that never have fog,", function()
+  local folder, days, slices, model
+
+  setup(function()
+    folder, days = support.folder(), support.folder()
+    slices = support.folder() .. "/slices.h5"
+    local fogless = support.folder()
+    assert(ceilo.synth{output = fogless, sites = 3, days = 12, without = "fog", season = "none", quiet = true})
+    assert(ceilo.run(fogless, {output = folder, clusters = 12, epochs = 12, batch = 64, quiet = true}))
+    assert(ceilo.synth{output = days, sites = 2, days = 10, seed = 5, quiet = true})
+    assert(ceilo.slice(days, {output = slices, quiet = true}))
+    model = trained.load(folder, {device = "cpu", quiet = true})
+  end)
+
+  local function assigned(change)
+    local data <close> = store.open(slices)
+    local all = data:block(nephos.range(1, #data.days), {"screened"})
+    if change then all.screened = change(all.screened) end
+    return model:assign(all)
+  end
+
+  it("keeps other stations' kinds of weather apart, and calls fog unknown", function()
+    local result, kinds, clusters, unknown = assigned(), {}, {}, {[true] = {}, [false] = {}}
+    for i, slice in ipairs(result.slices) do
+      local kind, share = truth.weather(days, slice.day.station, slice.start, slice.stop)
+      if share >= 0.9 then table.insert(unknown[kind == "fog"], result.strangeness[i]:item() > 1 and 1 or 0) end
+      if share >= 0.9 and kind ~= "fog" then
+        kinds[#kinds + 1], clusters[#kinds + 1] = kind, result.clusters[i]:item()
+      end
+    end
+    assert.is_true(measures.tie(kinds, clusters) > 0.7)
+    assert.is_true(#unknown[true] >= 5 and nephos.tensor(unknown[true]):mean():item() >= 0.9)
+    assert.is_true(nephos.tensor(unknown[false]):mean():item() <= 0.05)
+  end)
+
+  it("calls backscatter that is a hundred times too strong unknown", function()
+    local result = assigned(function(codes) -- two of the scale's three decades
+      return nephos.where(codes:gt(1), (codes:to("int32") + 169):minimum(255), codes)
+    end)
+    assert.is_true(result.strangeness:gt(1):mean():item() >= 0.9)
+  end)
+
+  it("is measured alike on files and on their stored slices", function()
+    local summary = assert(ceilo.evaluate(folder, slices, {against = folder, quiet = true}))
+    assert.same(summary.rows, assert(ceilo.evaluate(folder, days, {quiet = true})).rows)
+    assert.near(1, summary.agreement, 1e-9)
+    assert.near(summary.rows[1].weather - summary.rows[2].weather, summary.lead, 1e-12)
+    assert.equal(assigned().strangeness:gt(1):sum():item(), summary.unknown_slices)
+    assert.is_true(summary.rows[#summary.rows].weather > summary.rows[1].weather)
+  end)
+
+  it("has no tie to the station on one station's day, in text and in JSON", function()
+    local day = fixtures.days() .. "/" .. require("nephos.files").list(fixtures.days())[1]
+    assert.matches("The model +%S+ +%- ", (select(2, support.nephos("ceilo", "evaluate", folder, day))))
+    local json = select(2, support.nephos("ceilo", "evaluate", folder, day, "--json"))
+    assert.is_nil(require("cjson").decode(json).rows[1].station)
+  end)
+end)
