@@ -9,7 +9,10 @@ local sketch = require "nephos.ceilo.sketch"
 
 local strangeness = {}
 
-local MOST_EXAMPLES, NEAREST, SHARE_FAMILIAR = 2048, 3, 0.995
+local MOST_EXAMPLES, NEAREST = 2048, 3
+
+-- The reach is a margin on a quantile. A higher quantile would be set by a few odd slices, and let much pass.
+local QUANTILE, MARGIN = 0.9, 1.5
 
 -- Identical examples, as of days that are all clear, would make any other slice infinitely strange.
 local LEAST_REACH = 0.5
@@ -39,8 +42,9 @@ function strangeness.learn(data)
   local apart = distance_of(select(2, sketch.neighbours(slices, examples, NEAREST)))
   apart = apart[apart:isfinite()]:sort()
   -- The slices of a single day have no others to compare with, so only the spread of all can tell.
-  local reach = #apart > 0 and apart[math.ceil(SHARE_FAMILIAR * #apart)] or (examples - examples:mean(1)):norm(2):max()
-  return {examples = scope:keep(examples), weights = scope:keep(weights), reach = math.max(reach:item(), LEAST_REACH)}
+  local usual = #apart > 0 and apart[math.ceil(QUANTILE * #apart)] or (examples - examples:mean(1)):norm(2):mean()
+  scope:keep(examples, weights)
+  return {examples = examples, weights = weights, reach = math.max(MARGIN * usual:item(), LEAST_REACH)}
 end
 
 ---@param familiar nephos.Familiar
