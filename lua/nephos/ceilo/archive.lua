@@ -20,7 +20,7 @@ local archive = {}
 ---@field package files integer among the inputs
 ---@field package dropped table<string, integer>
 ---@field package used_lines table<integer, boolean> of the table of stations
----@field package verdicts nephos.Verdicts
+---@field package verdicts nephos.RivalVerdicts
 ---@field package refused table<string, boolean>
 ---@field package quiet boolean?
 local Archive = {}
@@ -51,7 +51,7 @@ end
 ---@param inputs nephos.InputFiles
 ---@param list nephos.Source[]
 ---@param quiet boolean?
----@param verdicts nephos.Verdicts
+---@param verdicts nephos.RivalVerdicts
 ---@return nephos.Archive
 function archive.of_sources(inputs, list, quiet, verdicts)
   local self = setmetatable({inputs = inputs, skipped = {}, refused = {}, entries = {}, dropped = {}, used_lines = {},

@@ -165,7 +165,7 @@ function Catalogue:block(days, parts)
   local rows = day_table.positions(days)
   local own = day_table.pick(self.table, rows)
   local block = {days = self:facts(rows), windows = day_table.windows(own)}
-  for number, set in ipairs(self.sets) do
+  for number = 1, #self.sets do
     local places = own.days.set:eq(number):nonzero()
     if #places > 0 and #parts > 0 then
       local data = store_of(self, number)

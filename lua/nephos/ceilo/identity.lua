@@ -66,11 +66,11 @@ local function compare(one, other, enough_minutes)
 end
 
 ---Whether two files were rivals, by their digests. It spares reading them again, and outlives them.
----@alias nephos.Verdicts table<integer, boolean>
+---@alias nephos.RivalVerdicts table<integer, boolean>
 
 ---@param one nephos.ArchiveEntry
 ---@param other nephos.ArchiveEntry
----@param verdicts nephos.Verdicts
+---@param verdicts nephos.RivalVerdicts
 ---@param minutes integer
 ---@return boolean?
 local function are_rivals(one, other, verdicts, minutes)
@@ -81,7 +81,7 @@ local function are_rivals(one, other, verdicts, minutes)
 end
 
 ---@param series nephos.ArchiveEntry[] in order of time
----@param verdicts nephos.Verdicts
+---@param verdicts nephos.RivalVerdicts
 ---@param place fun(entry: nephos.ArchiveEntry): string files of one place are not compared, and two places only once
 ---@param limits? {pairs?: integer, minutes?: integer}
 ---@return nephos.ArchiveEntry[]? rivals two files that measured different things at one time
@@ -101,7 +101,7 @@ local function find_rivals(series, verdicts, place, limits)
 end
 
 ---@param series nephos.ArchiveEntry[] in order of time
----@param verdicts nephos.Verdicts
+---@param verdicts nephos.RivalVerdicts
 ---@return integer detail in which names are needed to part the rivals
 local function needed_detail(series, verdicts)
   local function stem(entry) return entry.origin.folders .. "/" .. entry.origin.stem end
@@ -139,7 +139,7 @@ local function differently_worded(series)
 end
 
 ---@param series nephos.ArchiveEntry[] in order of time
----@param verdicts nephos.Verdicts
+---@param verdicts nephos.RivalVerdicts
 ---@return boolean whether files that differ in a word measure at once, or take turns with different firmware
 local function are_of_two_loggers(series, verdicts)
   local groups = differently_worded(series)
@@ -159,7 +159,7 @@ end
 
 ---Names unnamed stations by as many folders as tell them apart.
 ---@param entries nephos.ArchiveEntry[] in order of time
----@param verdicts nephos.Verdicts
+---@param verdicts nephos.RivalVerdicts
 local function tell_unnamed_apart(entries, verdicts)
   for _, namesakes in pairs(grouped(entries, function(entry)
     return entry.origin and not entry.listed and entry.station or nil
@@ -186,7 +186,7 @@ end
 
 ---A table's pattern may gather the files of two loggers, which must still not be blended.
 ---@param entries nephos.ArchiveEntry[] in order of time
----@param verdicts nephos.Verdicts
+---@param verdicts nephos.RivalVerdicts
 local function tell_listed_apart(entries, verdicts)
   for _, namesakes in pairs(grouped(entries, function(entry)
     return entry.origin and entry.listed and entry.station or nil
@@ -242,7 +242,7 @@ end
 
 ---Sets each entry's final `station` and `instrument`.
 ---@param entries nephos.ArchiveEntry[] in order of time
----@param verdicts nephos.Verdicts
+---@param verdicts nephos.RivalVerdicts
 function identity.settle(entries, verdicts)
   tell_unnamed_apart(entries, verdicts)
   tell_listed_apart(entries, verdicts)
@@ -250,7 +250,7 @@ function identity.settle(entries, verdicts)
 end
 
 ---@param entries nephos.ArchiveEntry[] settled, in order of time
----@param verdicts nephos.Verdicts
+---@param verdicts nephos.RivalVerdicts
 ---@return string[] warnings about files that are merged, although they are rivals or their names differ in a word
 function identity.unparted_rivals(entries, verdicts)
   local warnings, groups = {}, grouped(entries, function(entry)

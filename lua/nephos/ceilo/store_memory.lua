@@ -11,7 +11,7 @@ local store_memory = {}
 ---@field sources nephos.Source[]
 ---@field stations? string the digest of the table with which they were read
 ---@field barren table<integer, "short"|"empty"> the recipes that gave no day
----@field verdicts nephos.Verdicts
+---@field verdicts nephos.RivalVerdicts
 
 -- Each of these maps is stored as a column of keys for each of its values.
 local MAPS = {barren = {short = "short", empty = "empty"}, verdicts = {rivals = true, not_rivals = false}}
