@@ -1,9 +1,9 @@
 -- timeline.lua FOLDER STATIONS YEARS: times the timeline and occurrence of a made-up archive, and prints JSON.
-local cjson = require "cjson"
 local descriptors = require "nephos.ceilo.descriptors"
 local nephos = require "nephos"
 local occurrence = require "nephos.ceilo.occurrence"
 local timeline = require "nephos.ceilo.timeline"
+local timing = require "timing"
 
 local folder, station_count, days_each = arg[1], math.tointeger(arg[2]), math.floor(arg[3] * 365.25)
 local CLUSTERS, SLICES_A_DAY = 128, 8
@@ -29,15 +29,15 @@ local catalogue = {
 }
 local names = {list = {"fog", "rain", "snow"}, of_slices = function() return catalogue.slices.cluster % 4 end}
 
-local seconds, line = {}, nil
-local function timed(name, work)
-  local began = os.clock()
-  work()
-  seconds[name] = os.clock() - began
+local line = timeline.of(catalogue, names)
+local measured = {}
+for _, step in ipairs{
+  {"timeline", function() timeline.of(catalogue, names) end},
+  {"CSV", function() timeline.write(line, {csv = folder .. "/timeline.csv"}) end},
+  {"netCDF", function() timeline.write(line, {netcdf = folder .. "/timeline.nc"}) end},
+  {"occurrence", function() occurrence.of(line, catalogue, "cluster") end},
+} do
+  measured[#measured + 1] = timing.measure(step[2], 1)
+  measured[#measured].step = step[1]
 end
-timed("timeline", function() line = timeline.of(catalogue, names) end)
-timed("CSV", function() timeline.write(line, {csv = folder .. "/timeline.csv"}) end)
-timed("netCDF", function() timeline.write(line, {netcdf = folder .. "/timeline.nc"}) end)
-timed("occurrence", function() occurrence.of(line, catalogue, "cluster") end)
-local status <close> = assert(io.open("/proc/self/status"))
-print(cjson.encode{seconds = seconds, peak = 1024 * status:read("a"):match("VmHWM:%s*(%d+)")})
+timing.report(measured)

@@ -1,10 +1,14 @@
 -- trends.lua FOLDER: what the timeline and its analyses make of generated days. Work found in FOLDER is reused.
 local catalogue = require "nephos.ceilo.catalogue"
+local drift = require "nephos.ceilo.trend_drift"
 local files = require "nephos.files"
 local nephos = require "nephos"
 local occurrence = require "nephos.ceilo.occurrence"
 local planted = require "spec.support.planted"
+local tally_of = require "nephos.ceilo.occurrence_tally"
 local timeline = require "nephos.ceilo.timeline"
+local trained = require "nephos.ceilo.trained"
+local trend = require "nephos.ceilo.trend"
 local truth = require "spec.support.truth"
 
 local folder = arg[1]
@@ -22,7 +26,6 @@ for _, case in ipairs(CASES) do
   options.sites, options.days, options.years, options.seed = 4, 120, 5, 2
   slices[name] = planted.slices(folder .. "/" .. name, options)
 end
-if arg[2] then return end
 local model = folder .. "/model"
 if not files.kind(model) then assert(nephos.ceilo.train(slices.training, {output = model, quiet = true})) end
 local training, training_days = catalogue.open(model), folder .. "/training/days"
@@ -60,7 +63,8 @@ local function accuracy_of_votes(weights_of, names)
     local winners = covers:matmul((clusters[rows] + 2):one_hot(training.settings.clusters + 2)):argmax(2):totable()
     local station = found.planted.stations[days.station[day]:item()].name
     for i, kind in ipairs(truth.minutes(folder .. "/planted/days", station, midnight)) do
-      if kind > 0 then right, all = right + (names.of_cluster[winners[i] - 2] == truth.KINDS[kind] and 1 or 0), all + 1 end
+      local name = names.of_cluster[winners[i] - 2]
+      if kind > 0 then right, all = right + (name == truth.KINDS[kind] and 1 or 0), all + 1 end
     end
   end
   return right / all
@@ -72,32 +76,35 @@ for _, rule in ipairs(RULES) do print(("  %-24s%.1f%%"):format(rule[1], 100 * ac
 for _, rule in ipairs(VOTES) do print(("  %-24s%.1f%%"):format(rule[1], 100 * accuracy_of_votes(rule[2], names))) end
 
 print("What is found; slopes are in points a year")
-local by_cluster = {}
 for _, case in ipairs(CASES) do
   local own = found[case[1]]
   local line = timeline.of(own, names)
   for _, by in ipairs{"name", "cluster"} do
     local seen, trends = occurrence.of(line, own, by), {}
-    for i, trend in ipairs(seen.trends) do
-      trends[#trends + 1] = trend.found and ("%s %+.1f (%+.1f to %+.1f)")
-        :format(seen.classes[i], 100 * trend.slope, 100 * trend.low, 100 * trend.high) or nil
+    for i, verdict in ipairs(seen.trends) do
+      local is_planted = seen.classes[i] == case[2].trend
+      trends[#trends + 1] = (verdict.found or is_planted) and ("%s %+.1f (%+.1f to %+.1f)")
+        :format(seen.classes[i], 100 * verdict.slope, 100 * verdict.low, 100 * verdict.high) or nil
     end
     print(("  %s, by %s: drift %+.1f%% (%+.1f to %+.1f); seasons: %s; trends: %s"):format(case[1], by,
       100 * seen.drift.rate, 100 * seen.drift.low, 100 * seen.drift.high,
       table.concat(planted.flagged(seen, "seasons", "seasonal"), ", "), table.concat(trends, ", ")))
-    by_cluster[case[1]] = seen
   end
 end
 
--- These two cases have the very same weather, so their slopes differ by the drift's effect alone.
-local caused, allowed = {}, {}
-for i, trend in ipairs(by_cluster.drift.trends) do
-  local without = by_cluster.nothing.trends[i].slope
-  if trend.slope and without then
-    caused[#caused + 1], allowed[#allowed + 1] = 100 * (trend.slope - without), 100 * (trend.from_drift or 0)
-  end
+-- These two cases have the very same weather, so their shares differ by the drift's effect alone.
+local function tally(own) return tally_of(timeline.of(own), own, "cluster") end
+local drifting = tally(found.drift)
+local caused = assert(trend.slopes(drifting.cells, drifting.shares - tally(found.nothing).shares))
+local answers = drift.sensitivity(found.drift, drifting, trained.load(model, {device = "cpu", quiet = true}))
+local largest, products, squares, before, after = 0, 0, 0, 0, 0
+for i, own in ipairs(caused) do
+  local foreseen, doubt = answers.effects[i] * math.log(1.1), answers.errors[i] * math.log(1.1)
+  largest, products, squares = math.max(largest, math.abs(own.slope)), products + foreseen * own.slope,
+    squares + foreseen ^ 2
+  before = before + own.slope ^ 2 / (own.error ^ 2 + 1e-18) / #caused
+  after = after + (own.slope - foreseen) ^ 2 / (own.error ^ 2 + doubt ^ 2 + 1e-18) / #caused
 end
-caused, allowed = nephos.tensor(caused), nephos.tensor(allowed)
-print(("The drift's effect on clusters' slopes: RMS %.3f and at most %.3f; less what was allowed for, %.3f and %.3f")
-  :format((caused ^ 2):mean():sqrt():item(), caused:abs():max():item(),
-    ((caused - allowed) ^ 2):mean():sqrt():item(), (caused - allowed):abs():max():item()))
+print(("The drift moves a cluster by up to %.1f points a year, and by %.2f times what is foreseen; its mean square in "
+  .. "standard errors is %.1f, and %.1f without what is foreseen")
+  :format(100 * largest, products / squares, before, after))

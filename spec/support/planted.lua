@@ -49,14 +49,18 @@ function planted.names(found, days, ranks)
     counts[cluster], own[kind] = own, (own[kind] or 0) + 1
     if own[kind] > (own[best[cluster]] or 0) then best[cluster] = kind end
   end)
-  for cluster, kind in pairs(best) do entries[#entries + 1] = {model = found.fingerprint, cluster = cluster, name = kind} end
+  for cluster, kind in pairs(best) do
+    entries[#entries + 1] = {model = found.fingerprint, cluster = cluster, name = kind}
+  end
   return labels.from_entries(entries, found.fingerprint)
 end
 
 -- The classes for which `verdicts` (trends or seasons) have `key` true.
 function planted.flagged(occurrence, verdicts, key)
   local classes = {}
-  for i, verdict in ipairs(occurrence[verdicts]) do classes[#classes + 1] = verdict[key] and occurrence.classes[i] or nil end
+  for i, verdict in ipairs(occurrence[verdicts]) do
+    classes[#classes + 1] = verdict[key] and occurrence.classes[i] or nil
+  end
   return classes
 end
 
