@@ -48,7 +48,7 @@ describe("generated years", function()
   it("give back their season and trend, and no others, although the gain drifts #slow", function()
     local folder = support.folder()
     local slices = planted.slices(folder,
-      {sites = 1, days = 150, years = 5, season = "low_cloud", trend = "rain", slope = 5, drift = 0.1})
+      {sites = 1, days = 200, years = 5, season = "low_cloud", trend = "rain", slope = 5, drift = 0.1})
     assert(nephos.ceilo.train(slices, {output = folder .. "/model", clusters = 16, epochs = 2, quiet = true}))
     local catalogue = require("nephos.ceilo.catalogue").open(folder .. "/model")
     local found = occurrence.of(timeline.of(catalogue, planted.names(catalogue, folder .. "/days")), catalogue, "name")

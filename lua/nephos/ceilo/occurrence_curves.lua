@@ -1,6 +1,5 @@
 -- Shares through the year and over the years, as if every station had observed all the time.
 local cells_of = require "nephos.ceilo.occurrence_cells"
-local tensor = require "nephos.tensor"
 
 local sums = cells_of.sums
 

@@ -85,14 +85,14 @@ function timeline.of(catalogue, names, ranks)
   local days, slices = catalogue.days, catalogue.slices
   local found = runs_of_days(catalogue, ranks or shortest(slices))
   local day, winner = found:select(2, 1):clone(), found:select(2, 4)
-  local midnight = days.midnight:to("int64")[day]
+  local midnight = days.midnight:to("int64")[day] --[[@as nephos.Tensor]]
   local function of_winners(values, uncovered, unmeasured)
     return tensor.cat({tensor.tensor({uncovered, unmeasured}, {dtype = "int32"}), values:to("int32")})[winner + 2]
   end
   local runs = with_missing_days({
     station = days.station:to("int32")[day],
-    start = midnight + 60 * (found:select(2, 2) - 1),
-    stop = midnight + 60 * found:select(2, 3),
+    start = midnight + (found:select(2, 2) - 1) * 60,
+    stop = midnight + found:select(2, 3) * 60,
     day = day,
     slice = winner:maximum(0),
     cluster = of_winners(timeline.clusters_of(slices), timeline.UNKNOWN, timeline.NO_DATA),

@@ -8,7 +8,7 @@ local timeline_runs = require "nephos.ceilo.timeline_runs"
 local timeline_csv = {}
 
 local HEADER = csv.line{"station", "start", "end", "status", "cluster", "name", "provisional"}
-local STATUS = {[timeline_runs.NO_DATA] = "no data,", [timeline_runs.UNKNOWN] = "unknown,"}
+local STATUS = {[timeline_runs.NO_DATA] = ",no data,,", [timeline_runs.UNKNOWN] = ",unknown,,"}
 local ROWS_AT_ONCE = 16384
 
 ---@param path string
@@ -37,7 +37,7 @@ function timeline_csv.write(path, line)
   local stations = remembered(function(station) return cell(line.stations[station].name) end)
   local dates = remembered(function(day) return "," .. grid.iso_date(day * DAY) end)
   local clocks = remembered(function(seconds) return grid.iso_time(seconds):sub(11) end)
-  local classes = remembered(function(cluster) return "," .. (STATUS[cluster] or "classified," .. cluster) .. "," end)
+  local classes = remembered(function(cluster) return STATUS[cluster] or (",classified,%d,"):format(cluster) end)
   local names = remembered(function(name) return name > 0 and cell(line.names[name]) or "" end)
 
   files.write(path, function(put)

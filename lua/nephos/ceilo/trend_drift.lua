@@ -48,14 +48,14 @@ end
 ---@param days nephos.Tensor
 ---@param block nephos.Block of those days
 ---@param assigned nephos.Assigned
----@return nephos.Catalogue part as much of one as classes are found from
+---@return table part as much of a catalogue as classes are found from
 local function as_catalogue(catalogue, days, block, assigned)
   local windows = block.windows:to("int64")
   return {settings = catalogue.settings, stations = catalogue.stations,
     days = {station = catalogue.days.station[days], midnight = catalogue.days.midnight[days]},
     slices = {day = windows:select(2, 1), first = windows:select(2, 2), last = windows:select(2, 3),
       cluster = assigned.clusters, probability = assigned.probabilities, strangeness = assigned.strangeness},
-    embeddings = function() return assigned.embeddings end} --[[@as nephos.Catalogue]]
+    embeddings = function() return assigned.embeddings end}
 end
 
 ---How each class's share answers to the logarithm of the gain. Raises outside failures.

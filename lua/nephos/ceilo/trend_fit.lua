@@ -21,7 +21,8 @@ local NEGLIGIBLE = 1e-9
 ---@return fun(values: nephos.Tensor): nephos.Tensor remove what the levels and the other terms explain of each column
 ---@return nephos.Tensor leverage of each cell on them
 local function projection(cells, others)
-  local weight, bases, leverage = cells.minutes:unsqueeze(2), {}, 0
+  local weight, bases = cells.minutes:unsqueeze(2), {}
+  local leverage = weight * 0
   local function remove(values)
     for _, basis in ipairs(bases) do
       local scope <close> = native.scope()
@@ -36,7 +37,7 @@ local function projection(cells, others)
   end
   add(tensor.ones(weight:shape(), {dtype = "float64"}), cells.instrument)
   for _, term in ipairs(others) do add(remove(term:unsqueeze(2)), cells.station) end
-  return remove, leverage --[[@as nephos.Tensor]]
+  return remove, leverage
 end
 
 ---@param series nephos.Tensor months x columns

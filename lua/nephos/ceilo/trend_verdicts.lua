@@ -89,8 +89,9 @@ return function(catalogue, tally, experiment)
   for class, does in ipairs(occurs:totable()) do
     local never = not does and {reason = "it never occurs"}
     verdicts.trends[class] = never or trends and trends[class] or {reason = no_trends}
-    verdicts.seasons[class] = never or not p and {reason = no_seasons}
-      or {p = math.min(1, p[class] * tested), seasonal = p[class] * tested < FALSE_ALARMS}
+    local chance = p and math.min(1, p[class] * tested)
+    verdicts.seasons[class] = never or chance and {p = chance, seasonal = chance < FALSE_ALARMS}
+      or {reason = no_seasons}
   end
   return verdicts
 end
