@@ -56,7 +56,6 @@ describe("generated years", function()
       return (table.concat(classes, " "):gsub("^clear ?", ""))
     end
     for i, class in ipairs(found.classes) do
-      print(class, found.seasons[i].p, found.trends[i].low, found.trends[i].high) -- DEBUG
       if class == "rain" then assert.is_true(found.trends[i].low < 0.05 and found.trends[i].high > 0.05) end
     end
     assert.equal("rain", but_clear(planted.flagged(found, "trends", "found")))

@@ -85,9 +85,11 @@ function timeline.of(catalogue, names, ranks)
   local days, slices = catalogue.days, catalogue.slices
   local found = runs_of_days(catalogue, ranks or shortest(slices))
   local day, winner = found:select(2, 1):clone(), found:select(2, 4)
-  local midnight = days.midnight:to("int64")[day] --[[@as nephos.Tensor]]
+  local midnight = days.midnight:to("int64")[day]
+  ---@return nephos.Tensor values of each run's slice
   local function of_winners(values, uncovered, unmeasured)
-    return tensor.cat({tensor.tensor({uncovered, unmeasured}, {dtype = "int32"}), values:to("int32")})[winner + 2]
+    local without_slice = tensor.tensor({uncovered, unmeasured}, {dtype = "int32"})
+    return tensor.cat({without_slice, values:to("int32")}):gather(1, winner + 2)
   end
   local runs = with_missing_days({
     station = days.station:to("int32")[day],
