@@ -66,9 +66,6 @@ Status ranks_start(void) {
   joined = true;
   // Programs that this one starts inherit the launcher's variables, and are no ranks.
   setenv("NEPHOS_ALONE", "1", true);
-  char local_rank[16];
-  snprintf(local_rank, sizeof local_rank, "%d", place.local_rank);
-  setenv("NEPHOS_LOCAL_RANK", local_rank, true); // by which the CUDA plug-in picks a GPU
   pthread_atfork(NULL, NULL, forget_job);
   on_exit(leave, NULL);
   return STATUS_OK;

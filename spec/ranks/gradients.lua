@@ -69,6 +69,12 @@ local function algorithm_1(batch, photographs)
   return found
 end
 
+local function k_means(count)
+  local points = inputs(nephos.range(1, count):totable(), 1, {3}):to("float64")
+  local centres, labels = train.k_means(points, 2 + count // 20, nephos.random.stream(0), 2, {shared = true})
+  return {centres = centres, labels = labels}
+end
+
 local function compare(name, tolerance, case, ...)
   local _ <close> = nephos.scope()
   nephos.seed(1)
@@ -94,6 +100,8 @@ end
 if device == "cpu" then
   compare("Algorithm 1 on 5 and 4", 1e-3, algorithm_1, 5, 4)
   compare("Algorithm 1 on 2 and 1", 1e-3, algorithm_1, 2, 1)
+  compare("k-means of 101", 1e-10, k_means, 101)
+  compare("k-means of 2", 1e-10, k_means, 2)
 end
 local devices = ranks.gather_values(require("nephos.native").describe_device(device).model)
 if ranks.is_first() then print(("%d tensors agree on %s"):format(compared, table.concat(devices, ", "))) end
