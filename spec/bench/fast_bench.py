@@ -11,10 +11,10 @@ import torch
 
 import fast_torch
 import timing
+from fast_torch import BATCH
 from operations import keep_freed_memory
 
 DAYS = 40  # as in fast.lua
-BATCH = 64  # the peers' quickest
 
 
 def read(group):

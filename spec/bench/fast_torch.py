@@ -10,7 +10,9 @@ from torch.nn import functional
 sys.path.append(str(Path(__file__).parent.parent / "reference"))
 from torch_peer import cluster_loss, instance_loss
 
-ROWS, MINUTES, PAIRS, PAIR_MINUTES, BANDS, LONGEST_GAP, NEAREST, MOST_MOVES = 64, 1440, 16, 5, 8, 15, 3, 12
+ROWS, MINUTES, PAIRS, PAIR_MINUTES, BANDS, LONGEST_GAP, NEAREST, MOST_MOVES = 64, 1440, 32, 5, 8, 15, 3, 12
+SEARCH_PATCH = 0.1
+BATCH = 32  # for predictions, so that the filtered images stay in the cache
 
 
 class Profiles:
@@ -59,6 +61,10 @@ class ProfileNet(nn.Module):
         return torch.cat([peaks.mean(3), means, peak.mean(3), *changes], 2).transpose(1, 2).flatten(1)
 
 
+def on_patch(offsets, size):
+    return functional.normalize(torch.cat([offsets * size, torch.ones_like(offsets[:, :1])], 1))
+
+
 class Clustering(nn.Module):
     def __init__(self, state, temperature):
         super().__init__()
@@ -72,10 +78,10 @@ class Clustering(nn.Module):
     def forward(self, levels):
         features = self.encoder(levels)
         normed = torch.cat([self.norm(view) for view in features.chunk(2)]) if self.training else self.norm(features)
-        offsets = normed @ self.head.T * math.sqrt(self.temperature)
-        projections = functional.normalize(torch.cat([offsets, torch.ones_like(offsets[:, :1])], 1))
+        offsets = normed @ self.head.T
+        projections = on_patch(offsets, math.sqrt(self.temperature))
         nearness = projections @ self.prototypes.T - self.prototypes.square().sum(1) / 2
-        return projections, (nearness / self.temperature).softmax(1)
+        return projections, (nearness / self.temperature).softmax(1), offsets
 
 
 class Assigner(nn.Module):
@@ -85,21 +91,22 @@ class Assigner(nn.Module):
         super().__init__()
         filters = len(model.encoder.bias)
         self.model, self.reach = model, float(familiar["reach"])
-        self.sketch = ProfileNet(torch.tensor([0.0, 1, 0]).repeat(filters), -0.8 * torch.linspace(0, 1, filters))
+        ramps = torch.tensor([0.0, 1, 0]).repeat(filters)
+        self.sketch = ProfileNet(ramps, -0.8 * torch.linspace(0, 1, filters).sqrt())
         self.register_buffer("weights", familiar["weights"])
         self.register_buffer("columns", -2 * familiar["examples"].T.contiguous())
         self.register_buffer("squares", familiar["examples"].square().sum(1))
 
     def forward(self, levels):
-        projections, probabilities = self.model(levels)
+        _, probabilities, offsets = self.model(levels)
         points = self.sketch(levels) * self.weights
         nearest = torch.addmm(self.squares, points, self.columns).topk(NEAREST, largest=False)[0]
         strangeness = (nearest.mean(1) + points.square().sum(1)).relu().sqrt() / self.reach
-        return probabilities.argmax(1), probabilities.amax(1), strangeness, projections
+        return probabilities.argmax(1), probabilities.amax(1), strangeness, on_patch(offsets, SEARCH_PATCH)
 
 
 def loss_of(model, levels, settings):
-    projections, probabilities = model(levels)
+    projections, probabilities, _ = model(levels)
     return (instance_loss(*projections.chunk(2), settings["instance_temperature"])
             + settings["cluster_weight"] * cluster_loss(*probabilities.clamp(min=1e-12).chunk(2)))
 
@@ -116,7 +123,7 @@ def views(profiles, rows, partners, settings):
 def settle(model, profiles, count):
     """Lloyd's steps alone. Nephos also searches more widely, once an epoch."""
     model.eval()
-    points, labels = torch.cat([model(profiles(rows))[0] for rows in torch.arange(count).split(64)]), None
+    points, labels = torch.cat([model(profiles(rows))[0] for rows in torch.arange(count).split(BATCH)]), None
     for _ in range(MOST_MOVES):
         nearest = torch.addmm(model.prototypes.square().sum(1), points, model.prototypes.T, alpha=-2).argmin(1)
         if labels is not None and nearest.equal(labels):
