@@ -5,9 +5,9 @@ local tensor = require "nephos.tensor"
 local examples = {}
 
 -- Distances are squared, and count as a share of that between two slices taken at random, since models differ in how
--- widely they spread their embeddings. A slice that is farther than this from every example gets no class, so that two
--- named kinds do not share all weather between them.
-local REACH = 0.6
+-- widely they spread their embeddings. A slice beyond the reach of every example gets no class, so that two named kinds do
+-- not share all weather between them. Several examples cover their class, and so need to reach less far than one.
+local LEAST_REACH, SHARED_REACH = 0.4, 0.2
 
 -- How fast an example's vote fades with distance, and the logarithm below which it would be a slow denormal number.
 local SHARPNESS, FAINTEST = 10, -60
@@ -29,13 +29,14 @@ function examples.classify(archive, rows, classes, embeddings)
   local across = archive:gather(1, rows):transpose(1, 2):contiguous()
   -- Unit rows lie 2 (1 - cosine) apart, and the mean cosine of all pairs is the square of the mean row's length.
   local spread = math.max(1 - archive:mean(1):norm():item() ^ 2, 1e-4)
+  local reaches = (LEAST_REACH + SHARED_REACH * weights:sum(2)) * spread
   local step = math.max(PAIRS_AT_ONCE // #classes, 1)
   for first = 1, #embeddings, step do
     local _ <close> = native.scope()
     local last = math.min(first + step - 1, #embeddings)
     local closeness = embeddings:slice(1, first, last):matmul(across) - 1
     local votes = (closeness * (SHARPNESS / spread)):maximum(FAINTEST):exp():matmul(weights)
-    result:slice(1, first, last):set(votes:argmax(2):masked_fill(closeness:max(2):lt(-REACH * spread), 0))
+    result:slice(1, first, last):set(votes:argmax(2):masked_fill((closeness + reaches):max(2):lt(0), 0))
   end
   scope:keep(result)
   return result
