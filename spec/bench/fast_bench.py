@@ -26,7 +26,8 @@ def make_slices(bench):
     days, slices = bench.data / "network", bench.scratch / "slices.h5"
     if not days.exists():
         days = bench.scratch / "days"
-        subprocess.run([bench.nephos, "ceilo", "synth", "-o", days, "--sites", "4", "--days", "50", "--quiet"], check=True)
+        subprocess.run([bench.nephos, "ceilo", "synth", "-o", days, "--sites", "4", "--days", "50", "--quiet"],
+                       check=True)
     files = sorted(days.glob("*.nc"))[::2 if bench.quick else 1]
     subprocess.run([bench.nephos, "ceilo", "slice", *files, "-o", slices, "--quiet"], check=True)
     return slices
@@ -34,7 +35,8 @@ def make_slices(bench):
 
 def with_onnx(bench, assigner, example):
     path, options = bench.scratch / "assigner.onnx", onnxruntime.SessionOptions()
-    torch.onnx.export(assigner, example, path, input_names=["levels"], dynamic_axes={"levels": {0: "slices"}}, dynamo=False)
+    torch.onnx.export(assigner, example, path, input_names=["levels"], dynamic_axes={"levels": {0: "slices"}},
+                      dynamo=False)
     options.intra_op_num_threads = torch.get_num_threads()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # PyTorch's threads make its input
     session = onnxruntime.InferenceSession(path, options)
@@ -43,14 +45,16 @@ def with_onnx(bench, assigner, example):
 
 def race_assigning(bench, words, stored, profiles, model):
     assigner, everything = fast_torch.Assigner(model, stored["familiar"]).eval(), torch.arange(len(stored["windows"]))
-    peers = {"PyTorch": assigner, f"ONNX Runtime {onnxruntime.__version__}": with_onnx(bench, assigner, profiles(everything[:9]))}
+    peers = {"PyTorch": assigner,
+             f"ONNX Runtime {onnxruntime.__version__}": with_onnx(bench, assigner, profiles(everything[:9]))}
 
     @torch.inference_mode()
     def assign(peer, batches):
         return [torch.cat(column) for column in zip(*(peer(profiles(rows)) for rows in batches))]
 
     for name, peer in peers.items():
-        for part, found in zip(["probabilities", "strangeness", "embeddings"], assign(peer, everything.split(BATCH))[1:]):
+        _, *results = assign(peer, everything.split(BATCH))
+        for part, found in zip(["probabilities", "strangeness", "embeddings"], results):
             assert np.allclose(found, stored[part], atol=0.01), f"{name} gives other {part}"
     by_day = [rows for day in range(1, DAYS + 1) if len(rows := everything[stored["days"] == day])]
     for work, title, batches in (("assign", f"Assigning {len(everything):,} slices", everything.split(BATCH)),

@@ -34,7 +34,8 @@ def pictures(bench, operations, photo):
     for ending in "png", "jpg":
         Image.fromarray(photo).save(path := f"{bench.scratch}/in.{ending}")
         operations.race(f"read 751 x 1003 x 3, {ending}", f"nephos.image.read('{path}')", close(0.02),
-                        Pillow=f"np.asarray(Image.open('{path}'))", OpenCV=f"cv2.imread('{path}', cv2.IMREAD_COLOR_RGB)")
+                        Pillow=f"np.asarray(Image.open('{path}'))",
+                        OpenCV=f"cv2.imread('{path}', cv2.IMREAD_COLOR_RGB)")
     path, theirs = f"{bench.scratch}/own.png", f"{bench.scratch}/out.png"
 
     def same_and_as_small(*_):

@@ -34,8 +34,8 @@ def run(bench):
     windows = [(int(day) - 1, slice(None), slice(int(left), int(right))) for day, left, right, _, _ in inputs["boxes"]]
     with Operations(bench, "Images", inputs, cv2=cv2, Image=Image, with_torch=with_torch, windows=windows,
                     picture=Image.fromarray(inputs["photo"])) as operations:
-        operations.race("shrink 1501 x 2003 x 3 bytes to 211 x 283", "nephos.image.resize(photo, 211, 283)", close(0.01),
-                        Pillow="np.asarray(picture.resize((283, 211), Image.BILINEAR))",
+        operations.race("shrink 1501 x 2003 x 3 bytes to 211 x 283", "nephos.image.resize(photo, 211, 283)",
+                        close(0.01), Pillow="np.asarray(picture.resize((283, 211), Image.BILINEAR))",
                         PyTorch="with_torch(photo, 211, 283)")
         operations.race("enlarge 601 x 803 x 3 floats to 907 x 1201", "nephos.image.resize(floats, 907, 1201)",
                         close(1e-3), OpenCV="cv2.resize(floats, (1201, 907))", PyTorch="with_torch(floats, 907, 1201)")

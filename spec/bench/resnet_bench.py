@@ -4,4 +4,5 @@ from networks import race
 
 def run(bench):
     for batch, side, modes in (32, 224, ["tuned", "eager", "compiled"]), (6, 150, ["tuned", "eager"]):
-        race(bench, f"ResNet-34 training step, {batch} images of {side} x {side}", ("resnet", "train", batch, side), modes)
+        title = f"ResNet-34 training step, {batch} images of {side} x {side}"
+        race(bench, title, ("resnet", "train", batch, side), modes)

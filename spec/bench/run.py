@@ -23,7 +23,8 @@ ONLY_AVX2 = {"NEPHOS_ISA": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPAB
 
 def spread(seconds):
     unit, scale = ("ms", 1e3) if statistics.median(seconds) >= 1e-4 else ("us", 1e6)
-    return f"{scale * statistics.median(seconds):10.3f} {unit} ({scale * min(seconds):.3f} to {scale * max(seconds):.3f})"
+    middle, low, high = (scale * pick(seconds) for pick in (statistics.median, min, max))
+    return f"{middle:10.3f} {unit} ({low:.3f} to {high:.3f})"
 
 
 class Bench:
