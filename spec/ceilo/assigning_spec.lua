@@ -165,6 +165,12 @@ describe("assigned days", function()
     assert.same({"receipts.h5", "results.h5", "slices.h5", "slices.h5.days"}, files.list(summary.kept_in))
   end)
 
+  it("are refused to a second run that starts at the same moment", function()
+    local days, folder = trained()
+    local _ <close> = files.lock_folder(folder .. "/assigned/new")
+    fails("another run is writing", assign(folder, days, support.folder() .. "/new.csv"))
+  end)
+
   it("leave nothing behind if there are none", function()
     local _, folder = trained()
     fails("there are no files", assign(folder, support.folder(), support.folder() .. "/a.csv"))

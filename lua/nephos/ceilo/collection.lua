@@ -74,17 +74,23 @@ local function recognise(request, candidates)
   return best
 end
 
+---A run that began at the same moment may have made the folder, and then its lock decides between the two.
 ---@param parent string
----@param output string
----@return string folder that no other run has taken
-local function new_folder(parent, output)
-  local stem = select(2, files.split(output)):gsub("%.[Cc][Ss][Vv]$", ""):gsub("^%.*", "", 1)
-  for number = 1, math.huge do
-    local folder = ("%s/%s%s"):format(parent, stem ~= "" and stem or "days", number > 1 and "-" .. number or "")
-    if lfs.mkdir(folder) then return folder end
-    if not files.kind(folder) then files.make_folder(folder) end
+---@param request nephos.CollectionRequest
+---@return string folder that holds no other inputs' days
+local function new_folder(parent, request)
+  local stem = select(2, files.split(request.output)):gsub("%.[Cc][Ss][Vv]$", ""):gsub("^%.*", "", 1)
+  local function is_free(folder)
+    if files.kind(folder) ~= "directory" then return not files.kind(folder) end
+    local paths = run_folder.paths(folder)
+    return not (files.kind(paths.receipts) or files.kind(paths.slices) or files.kind(paths.results))
+      or compare_inputs(request, receipts.open(folder))
   end
-  return parent
+  local first = ("%s/%s"):format(parent, stem ~= "" and stem or "days")
+  local folder, number = first, 1
+  while not is_free(folder) do folder, number = ("%s-%d"):format(first, number + 1), number + 1 end
+  files.make_folder(folder)
+  return folder
 end
 
 ---@param request nephos.CollectionRequest
@@ -101,8 +107,7 @@ function collection.choose(request)
   local _ <close> = setmetatable({}, {__close = function() lfs.rmdir(parent) end}) -- if it is empty
   local folder = recognise(request, own and {request.folder} or run_folder.collections(parent))
   if own then return request.folder end
-  files.make_folder(parent)
-  return folder or new_folder(parent, request.output), warning
+  return folder or new_folder(parent, request), warning
 end
 
 ---Notes the inputs before any work, so that a run which is killed finds its folder again.
