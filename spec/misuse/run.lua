@@ -85,7 +85,11 @@ end
 local function open_files()
   collectgarbage()
   collectgarbage()
-  return #require("nephos.files").list("/proc/self/fd")
+  local paths = {}
+  for name in lfs.dir("/proc/self/fd") do
+    paths[#paths + 1] = lfs.symlinkattributes("/proc/self/fd/" .. name).target
+  end
+  return paths
 end
 
 -- These close their object, so they come last, and the methods then meet it closed.
@@ -121,5 +125,6 @@ for _, closing in ipairs{true, false} do
 end
 journal:seek("set")
 journal:write("the end\n"):flush()
-assert(open_files() <= files_before, "files were left open")
+local files_after = open_files()
+assert(#files_after <= #files_before, "files were left open, among: " .. table.concat(files_after, " "))
 print(("%d functions, %d with right calls to spoil; %d errors"):format(#chosen, sampled, refused))

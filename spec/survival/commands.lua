@@ -1,6 +1,6 @@
 -- The long commands, on tiny inputs. Each writes into the folder `out`. One that `resumes` must never need --force, and
--- one for `any_threads` gives the same result on any number of them. `locks` is what it locks within `out`, and
--- `begins_as` gives a folder of which `out` starts as a copy.
+-- one for `any_threads` gives the same result on any number of them. `locks` is what it locks within `out`, or false if
+-- it makes a new folder to lock. `begins_as` gives a folder of which `out` starts as a copy.
 local nephos = require "nephos"
 local support = require "spec.support"
 
@@ -79,6 +79,6 @@ return {
   {name = "ceilo train", resumes = true,
     words = function() return words("ceilo train -o out" .. TRAINING, slices()) end},
   {name = "ceilo run", resumes = true, words = function() return words("ceilo run -o out" .. TRAINING, days()) end},
-  {name = "ceilo assign", resumes = true, begins_as = ceilo_model,
+  {name = "ceilo assign", resumes = true, begins_as = ceilo_model, locks = false,
     words = function() return words("ceilo assign out -o out/more.csv", days(2)) end},
 }

@@ -68,7 +68,8 @@ end
 -- Gives the seconds that it took to stop, unless it came too early or too late to be noticed.
 function Trials:interrupt()
   local what, status, messages, delay = self:signalled("INT", "-")
-  local noticed = status ~= 0 and files.kind(self.output)
+  -- While the options are still being read, it is the interpreter that stops.
+  local noticed = status ~= 0 and files.kind(self.output) and not messages:find("interrupted!\nstack traceback")
   -- In its last moments, the command has nothing more to say.
   local advised = messages == "" or messages:find("nephos: interrupted; run the same command")
   assert(not noticed or status == 130 and advised, ("%s: the status was %d\n%s"):format(what, status, messages))
@@ -91,6 +92,7 @@ function Trials:fill_disk()
 end
 
 function Trials:share_folder()
+  if not self.locks then return end
   self:clear()
   do
     local _ <close> = files.lock_folder(self.output .. self.locks)
@@ -115,7 +117,8 @@ end
 return function(case, seed)
   local home = support.folder()
   local self = setmetatable({home = home, output = home .. "/out", words = case.words(), resumes = case.resumes,
-    any_threads = case.any_threads, locks = case.locks or "", stream = nephos.random.stream(seed, case.name),
+    any_threads = case.any_threads, locks = case.locks == nil and "" or case.locks,
+    stream = nephos.random.stream(seed, case.name),
     begins_as = case.begins_as and case.begins_as(), sizes = {}}, Trials)
   self:clear()
   table.move({"--threads", 1, "--quiet"}, 1, 3, #self.words + 1, self.words)

@@ -28,7 +28,7 @@ function cli.main(words)
     return run_script(table.move(words, 2, #words, 1, {}))
   end
   local parser = argparse("nephos", "Ceilometer archives to weather categories, and simulated cumulus clouds.")
-    :help_max_width(100):usage_max_width(100)
+    :epilog("Example: nephos cloud simulate -o out"):help_max_width(100):usage_max_width(100)
   parser:flag("--version", "Show the version and exit."):action(function()
     print("nephos " .. require "nephos.version")
     os.exit(0, true)
