@@ -98,6 +98,7 @@ static void grid_minutes(const DayInput *input, const Gates *gates, const Overla
     if (overlaps[minute].first >= overlaps[minute].end || repeats_last_minute(overlaps, minute)) continue;
     seconds[minute] = average_minute(input, minute, overlaps[minute], profile, scratch);
     if (seconds[minute] == 0) continue;
+    cover_blind_gates(gates, profile);
     for (int64_t gate = 0; gate < gates->count; gate++) batch.profiles[gate][batch.count] = profile[gate];
     batch.noise[batch.count] = estimate_noise(gates, profile, scratch);
     batch.minutes[batch.count++] = minute;

@@ -52,8 +52,11 @@ INLINE float estimate_noise(const Gates *gates, const float *profile, float *scr
   return mean / 1.128F; // the mean absolute difference of two unit normal draws
 }
 
+// Twice the noise keeps faint layers, and lets some speckle through. Where that would be as strong as cloud, as in a
+// CL31's daylight, the bar rises to 3.5 times.
 INLINE float screened(float value, float noise, float height) {
-  return value < 2 * noise * height * height ? 0 : value;
+  const float spread = noise * height * height, strictness = MIN(MAX(spread * 1e6F - 1, 0), 1);
+  return value < (2 + 1.5F * strictness) * spread ? 0 : value;
 }
 
 // Averages the gates over a row, weighted by overlap. Where no measured gate touches it, it gets NaN. `first` is a gate
@@ -82,6 +85,12 @@ INLINE int64_t first_gate_from(const Gates *gates, double height) {
       high = middle;
   }
   return low;
+}
+
+// The nearest gates see the outgoing pulse, which in a CL61 is as strong as fog. They take the next gate's value.
+INLINE void cover_blind_gates(const Gates *gates, float *profile) {
+  const int64_t seeing = first_gate_from(gates, 12);
+  for (int64_t gate = 0; gate < seeing && seeing < gates->count; gate++) profile[gate] = profile[seeing];
 }
 
 INLINE void screened_medians(const Gates *gates, const Lanes *profiles, const Lanes noise, int64_t end, Lanes *out) {

@@ -55,6 +55,15 @@ describe("a day", function()
     assert.equal(30, day.descriptors:slice(1, 1, 30):select(2, 7):ge(8000):sum():item())
   end)
 
+  it("takes neither the outgoing pulse nor noise as strong as cloud for cloud", function()
+    local stream = nephos.random.stream(2)
+    local day = days_of{{times = stamps(1, 200, 60), spacing = 10, beta = function(_, range)
+      return range == 10 and 2e-5 or 1e-5 * (range / 7000) ^ 2 * stream:normal()
+    end}}[1]
+    assert.is_true(day.descriptors:slice(1, 1, 200):select(2, 8):gt(0):mean():item() < 0.02)
+    assert.equal(1, day.screened[-1]:max():item())
+  end)
+
   it("merges short files across midnight, overlaps and a change of gates, but never two stations", function()
     local days = days_of{z = {times = stamps(-9, 20, 60)}, a = {times = stamps(11, 30, 60)},
       m = {times = stamps(31, 45, 60), gates = 350, spacing = 30}, other = {times = stamps(1, 7, 60), serial = "CHM2"}}

@@ -52,24 +52,25 @@ local function set_aside(path)
 end
 
 ---An edited table stays until there is something new to say, and is then set aside.
----@param paths nephos.TablePaths
+---@param path string
+---@param receipt string under which it is noted
 ---@param noted nephos.Receipts
 ---@param model string
 ---@param force boolean? replace a table whether or not it was edited
 ---@param write fun(path: string)
 ---@return string? warning
-local function replace_assignments(paths, noted, model, force, write)
-  local folder, name = files.split(paths.assignments)
+local function replace(path, receipt, noted, model, force, write)
+  local folder, name = files.split(path)
   local draft, warning = ("%s/.%s.%d.partial"):format(folder, name .. ".draft", native.process_id()), nil
   local _ <close> = setmetatable({}, {__close = function() os.remove(draft) end})
   write(draft)
-  local old, new, last = tables.digest(paths.assignments), tables.digest(draft), noted:find("path", paths.receipt)
+  local old, new, last = tables.digest(path), tables.digest(draft), noted:find("path", receipt)
   local known = last and last.digest == new and last.model == model
   local edited = old and old ~= new and not force and not noted:find("digest", old)
   if known and (edited or old == new) then return nil end
-  if edited then warning = set_aside(paths.assignments) end
-  noted:add(paths.receipt, new --[[@as string]], model, old)
-  failure.unwrap(os.rename(draft, paths.assignments))
+  if edited then warning = set_aside(path) end
+  noted:add(receipt, new --[[@as string]], model, old)
+  failure.unwrap(os.rename(draft, path))
   return warning
 end
 
@@ -91,10 +92,12 @@ function tables.write(shown, paths, noted, options)
   tables.check(paths, true)
   local names, slices = labels.open(shown.folder, shown.fingerprint), shown.slices
   local places = names:of_slices(shown, options.archive)
-  local warnings = {replace_assignments(paths, noted, shown.fingerprint, options.force,
+  local warnings = {replace(paths.assignments, paths.receipt, noted, shown.fingerprint, options.force,
     function(path) assignments.write(path, shown, names.list, places) end)}
-  local named = setmetatable({of_slices = function() return places end}, {__index = names})
-  timeline.write(timeline.of(shown, named), {csv = paths.timeline .. ".csv", netcdf = paths.timeline .. ".nc"})
+  local line = timeline.of(shown, setmetatable({of_slices = function() return places end}, {__index = names}))
+  warnings[#warnings + 1] = replace(paths.timeline .. ".csv", paths.receipt .. " timeline", noted, shown.fingerprint,
+    options.force, function(path) timeline.write(line, {csv = path}) end)
+  timeline.write(line, {netcdf = paths.timeline .. ".nc"})
 
   local sizes = tensor.zeros{shown.settings.clusters}:scatter_add(1, slices.cluster, tensor.ones{#places})
   local unknown = slices.strangeness:gt(1):sum():item()
@@ -119,12 +122,12 @@ end
 ---@param folder string
 function tables.remove(folder)
   local paths = run_folder.paths(folder)
-  local old = tables.digest(paths.assignments)
-  if old and not receipts.open(folder):find("digest", old) then
-    progress.say("Warning: " .. set_aside(paths.assignments))
+  for _, path in ipairs{paths.assignments, paths.timeline .. ".csv"} do
+    local old = tables.digest(path)
+    if old and not receipts.open(folder):find("digest", old) then progress.say("Warning: " .. set_aside(path)) end
+    os.remove(path)
   end
-  os.remove(paths.assignments)
-  for ending in pairs(TIMELINES) do os.remove(paths.timeline .. ending) end
+  os.remove(paths.timeline .. ".nc")
 end
 
 return tables

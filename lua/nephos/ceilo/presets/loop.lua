@@ -29,11 +29,12 @@ return function(self, run, data)
   local parts, rate, slowing_steps = {self.settings.image}, optimizer.learning_rate, self.settings.slowing_steps
   local most = math.min(data:round_size(parts), (self.prepare or self.settle) and MOST_PREPARED or MOST_UNPREPARED)
   -- Slices that all fit in one round are loaded once.
-  local all = run.samples <= most and block.slices(data:load(tensor.range(1, run.samples):totable(), parts))
+  local whole = run.samples <= most
+  local all = whole and block.slices(data:load(tensor.range(1, run.samples):totable(), parts)) or {}
   for round in run:each_round(most) do
     local _ <close> = native.scope()
     local slices, by_row = all, all
-    if not all then
+    if not whole then
       slices, by_row = block.slices(data:load(round.samples, parts)), {}
       for place, row in ipairs(round.samples) do by_row[row] = slices[place] end
       local following = round.following()
