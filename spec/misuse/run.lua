@@ -82,14 +82,16 @@ local function call_briefly(target, values)
   return succeeded
 end
 
+-- Counts by path. The one socket leads to the process that tries netCDF files, which comes and goes.
 local function open_files()
   collectgarbage()
   collectgarbage()
-  local paths = {}
+  local counts = {}
   for name in lfs.dir("/proc/self/fd") do
-    paths[#paths + 1] = lfs.symlinkattributes("/proc/self/fd/" .. name).target
+    local path = (lfs.symlinkattributes("/proc/self/fd/" .. name).target or name):gsub("^socket:.*", "socket")
+    counts[path] = (counts[path] or 0) + 1
   end
-  return paths
+  return counts
 end
 
 -- These close their object, so they come last, and the methods then meet it closed.
@@ -120,11 +122,17 @@ for _, target in ipairs(chosen) do
 end
 for _, closing in ipairs{true, false} do
   for _, target in ipairs(chosen) do
-    if target.owner and (closes(target) ~= nil) == closing then misuse(target, 4) end
+    if target.owner and (closes(target) ~= nil) == closing then
+      if closing then pcall(target.call, target.owner) end
+      misuse(target, 4)
+    end
   end
 end
 journal:seek("set")
 journal:write("the end\n"):flush()
-local files_after = open_files()
-assert(#files_after <= #files_before, "files were left open, among: " .. table.concat(files_after, " "))
+-- A closure among the samples may hold what it opened.
+for _, target in ipairs(targets) do target.samples = nil end
+for path, count in pairs(open_files()) do
+  assert(count <= (path == "socket" and 1 or files_before[path] or 0), path .. " was left open")
+end
 print(("%d functions, %d with right calls to spoil; %d errors"):format(#chosen, sampled, refused))
