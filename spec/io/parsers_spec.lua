@@ -64,7 +64,7 @@ describe("damaged input is read or refused, as", function()
       for _, row in ipairs(read and read.rows or {}) do
         assert(math.abs(row.latitude or 0) <= 90 and math.abs(row.longitude or 0) <= 360 and row.from < row.to)
       end
-      return read and read:warnings()
+      return read and read:warnings({})
     end)
   end)
 
