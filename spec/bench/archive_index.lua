@@ -1,15 +1,15 @@
 -- One stage of a national archive's bookkeeping. The files are a few bytes each, and the workers' jobs are replaced by
 -- ones that make their results up, so what is left is the cost of listing, planning, indexes and tables.
-local assigning = require "nephos.ceilo.assigning"
+local assigning = require "nephos.ceilo.results.assigning"
 local files = require "nephos.files"
 local lfs = require "lfs"
 local nephos = require "nephos"
 local options = require "nephos.ceilo.options"
 local readers = require "nephos.ceilo.readers"
-local result_file = require "nephos.ceilo.result_file"
+local result_file = require "nephos.ceilo.results.result_file"
 local run_folder = require "nephos.ceilo.run_folder"
-local schedule = require "nephos.ceilo.schedule"
-local shard = require "nephos.ceilo.shard"
+local schedule = require "nephos.ceilo.archive.schedule"
+local shard = require "nephos.ceilo.store.shard"
 local store = require "nephos.ceilo.store"
 local workers = require "nephos.workers"
 
@@ -88,7 +88,7 @@ local STAGES = {
   end,
   assign = assign,
   ["assign a night"] = assign,
-  tables = function() return require("nephos.ceilo.tables").renew(folder .. "/run").clusters_used end,
+  tables = function() return require("nephos.ceilo.results.tables").renew(folder .. "/run").clusters_used end,
   open = function() return #require("nephos.ceilo.catalogue").open(folder .. "/run"):embeddings() end,
 }
 print(STAGES[stage]() or 0)

@@ -2,7 +2,7 @@
 local archive = require "nephos.ceilo.archive"
 local cut = require "nephos.ceilo.cut"
 local grid = require "nephos.ceilo.grid"
-local input_files = require "nephos.ceilo.input_files"
+local input_files = require "nephos.ceilo.archive.input_files"
 local nephos = require "nephos"
 local specs = require("nephos.ceilo.usage.shared").specs
 

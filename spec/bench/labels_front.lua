@@ -2,7 +2,7 @@
 local catalogue = require "nephos.ceilo.catalogue"
 local cjson = require "cjson"
 local fronts = require "spec.support.fronts"
-local slice_search = require "nephos.ceilo.slice_search"
+local slice_search = require "nephos.ceilo.search.slice_search"
 
 local run, days = arg[1], arg[2]
 local archive, results = catalogue.open(run), {followed = {}, others = 0, false_fronts = 0}

@@ -3,7 +3,7 @@
 local cjson = require "cjson"
 local day_table = require "nephos.ceilo.day_table"
 local nephos = require "nephos"
-local result_file = require "nephos.ceilo.result_file"
+local result_file = require "nephos.ceilo.results.result_file"
 
 local path = arg[1] .. "/results.h5"
 local results, FIRST_DAY = assert(nephos.hdf5.read(path)), 946684800

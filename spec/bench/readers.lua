@@ -1,7 +1,7 @@
 -- read FILE | windows FILE PICTURE.h5 | slice FILE OUTPUT.h5: CPU seconds on one thread.
 local archive = require "nephos.ceilo.archive"
 local block = require "nephos.ceilo.block"
-local input_files = require "nephos.ceilo.input_files"
+local input_files = require "nephos.ceilo.archive.input_files"
 local nephos = require "nephos"
 local specs = require("nephos.ceilo.usage.shared").specs
 

@@ -1,13 +1,13 @@
 -- trends.lua FOLDER: what the timeline and its analyses make of generated days. Work found in FOLDER is reused.
 local catalogue = require "nephos.ceilo.catalogue"
-local drift = require "nephos.ceilo.trend_drift"
+local drift = require "nephos.ceilo.trend.drift"
 local files = require "nephos.files"
 local nephos = require "nephos"
 local occurrence = require "nephos.ceilo.occurrence"
 local planted = require "spec.support.planted"
-local tally_of = require "nephos.ceilo.occurrence_tally"
+local tally_of = require "nephos.ceilo.occurrence.tally"
 local timeline = require "nephos.ceilo.timeline"
-local trained = require "nephos.ceilo.trained"
+local trained = require "nephos.ceilo.model.trained"
 local trend = require "nephos.ceilo.trend"
 local truth = require "spec.support.truth"
 

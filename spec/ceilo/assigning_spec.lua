@@ -158,7 +158,7 @@ describe("assigned days", function()
   it("are not computed again after a run that was killed before its end", function()
     local days, folder = trained()
     local output = support.folder() .. "/new.csv"
-    support.assert_raises("killed", archives.replacing, require "nephos.ceilo.result_file", "gather_bulk",
+    support.assert_raises("killed", archives.replacing, require "nephos.ceilo.results.result_file", "gather_bulk",
       function() error("killed") end, function() return assign(folder, days, output) end)
     local summary = assert(assign(folder, days, output))
     assert.same({0, 0, 4}, {summary.sliced_days, summary.assigned_days, summary.days})
@@ -180,7 +180,7 @@ describe("assigned days", function()
   it("are written with their names, and unknown where they are strange", function()
     local path = support.folder() .. "/a.csv"
     local function column(values, dtype) return nephos.tensor(values, {dtype = dtype}) end
-    require("nephos.ceilo.assignments").write(path, {stations = {{name = "=A,1"}},
+    require("nephos.ceilo.results.assignments").write(path, {stations = {{name = "=A,1"}},
       days = {station = column({1}, "int64"), midnight = column({86400}, "int64"), provisional = column{true}},
       slices = {day = column({1, 1}, "int64"), first = column({1, 61}, "int32"), last = column({60, 1440}, "int32"),
         cluster = column({2, 3}, "int32"), probability = column{0.5, 0.25}, coverage = column{1, 0.75},

@@ -7,7 +7,7 @@ local requests = require "nephos.ceilo.labels.requests"
 local sheet = require "nephos.ceilo.labels.sheet"
 local small_catalogue = require "spec.support.small_catalogue"
 local support = require "spec.support"
-local typed_time = require "nephos.ceilo.typed_time"
+local typed_time = require "nephos.ceilo.search.typed_time"
 
 local JULY_1, JANUARY_7, HOUR, DAY = 1719792000, 1704585600, 3600, 86400
 local fails = support.assert_fails

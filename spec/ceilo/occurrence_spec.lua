@@ -3,9 +3,9 @@ local descriptors = require "nephos.ceilo.descriptors"
 local nephos = require "nephos"
 local networks = require "spec.support.networks"
 local occurrence = require "nephos.ceilo.occurrence"
-local student = require "nephos.ceilo.trend_student"
+local student = require "nephos.ceilo.trend.student"
 local timeline = require "nephos.ceilo.timeline"
-local trend_fit = require "nephos.ceilo.trend_fit"
+local trend_fit = require "nephos.ceilo.trend.fit"
 
 local JANUARY_1 = 18262 -- 2020
 local STATIONS = {catalogues.station("a", 50, 30), catalogues.station("b", 50, -15)}

@@ -1,12 +1,12 @@
 local block = require "nephos.ceilo.block"
 local descriptors = require "nephos.ceilo.descriptors"
 local fixtures = require "spec.support.fixtures"
-local measures = require "nephos.ceilo.measures"
+local measures = require "nephos.ceilo.model.measures"
 local nephos = require "nephos"
 local profiles = require "nephos.ceilo.profiles"
 local store = require "nephos.ceilo.store"
 local support = require "spec.support"
-local trained = require "nephos.ceilo.trained"
+local trained = require "nephos.ceilo.model.trained"
 local truth = require "spec.support.truth"
 
 local ceilo = nephos.ceilo

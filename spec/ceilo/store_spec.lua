@@ -3,7 +3,7 @@ local files = require "nephos.files"
 local messages = require "spec.support.messages"
 local nephos = require "nephos"
 local products = require "spec.support.products"
-local shard = require "nephos.ceilo.shard"
+local shard = require "nephos.ceilo.store.shard"
 local store = require "nephos.ceilo.store"
 local support = require "spec.support"
 
@@ -204,7 +204,7 @@ end)
 describe("a store's rounds", function()
   it("give the slices that are asked for, with their own days, whether or not the store fits", function()
     local _, path = sliced({1, 2}, 3)
-    local block, rounds = require "nephos.ceilo.block", require "nephos.ceilo.rounds"
+    local block, rounds = require "nephos.ceilo.block", require "nephos.ceilo.store.rounds"
     for _, most_days in ipairs{100, 4} do
       local data <close>, usual = store.open(path), rounds.MOST_BYTES
       local all, stream = data:block(nephos.range(1, 6), {"screened"}), nephos.random.stream(most_days)

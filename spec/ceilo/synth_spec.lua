@@ -1,7 +1,7 @@
 local nephos = require "nephos"
 local options = require "nephos.ceilo.options"
 local support = require "spec.support"
-local synth_plan = require "nephos.ceilo.synth_plan"
+local synth_plan = require "nephos.ceilo.synth.plan"
 local truth = require "spec.support.truth"
 
 local function plan(number, given)

@@ -1,6 +1,6 @@
 -- Monthly shares of made-up networks whose truth is known, to count the statistics' false alarms and finds.
 local nephos = require "nephos"
-local student = require "nephos.ceilo.trend_student"
+local student = require "nephos.ceilo.trend.student"
 local trend = require "nephos.ceilo.trend"
 
 local networks = {}

@@ -1,6 +1,6 @@
 -- The true weather of generated days, by station ("0-0-0-SYN0001-A") and Unix time.
 local nephos = require "nephos"
-local synth_day = require "nephos.ceilo.synth_day"
+local synth_day = require "nephos.ceilo.synth.day"
 
 local truth = {KINDS = synth_day.WEATHER}
 

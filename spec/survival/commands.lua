@@ -79,6 +79,6 @@ return {
   {name = "ceilo train", resumes = true,
     words = function() return words("ceilo train -o out" .. TRAINING, slices()) end},
   {name = "ceilo run", resumes = true, words = function() return words("ceilo run -o out" .. TRAINING, days()) end},
-  {name = "ceilo assign", resumes = true, begins_as = ceilo_model, locks = false,
+  {name = "ceilo assign", resumes = true, begins_as = ceilo_model, locks = "/assigned/more",
     words = function() return words("ceilo assign out -o out/more.csv", days(2)) end},
 }

@@ -6,7 +6,7 @@ local files = require "nephos.files"
 local grid = require "nephos.ceilo.grid"
 local hdf5 = require "nephos.hdf5"
 local native = require "nephos.native"
-local result_file = require "nephos.ceilo.result_file"
+local result_file = require "nephos.ceilo.results.result_file"
 local run_folder = require "nephos.ceilo.run_folder"
 local tensor = require "nephos.tensor"
 

@@ -1,7 +1,7 @@
 -- One station's UTC day, gridded from every file that touches it.
 local digest = require "nephos.digest"
 local grid = require "nephos.ceilo.grid"
-local intervals = require "nephos.ceilo.intervals"
+local intervals = require "nephos.ceilo.archive.intervals"
 local native = require "nephos.native"
 local tensor = require "nephos.tensor"
 

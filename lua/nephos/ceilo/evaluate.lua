@@ -2,12 +2,12 @@
 local archive = require "nephos.ceilo.archive"
 local block = require "nephos.ceilo.block"
 local check = require "nephos.check"
-local input_files = require "nephos.ceilo.input_files"
-local measures = require "nephos.ceilo.measures"
+local input_files = require "nephos.ceilo.archive.input_files"
+local measures = require "nephos.ceilo.model.measures"
 local options = require "nephos.ceilo.options"
-local quality = require "nephos.ceilo.quality"
+local quality = require "nephos.ceilo.model.quality"
 local store = require "nephos.ceilo.store"
-local trained = require "nephos.ceilo.trained"
+local trained = require "nephos.ceilo.model.trained"
 
 ---@param model nephos.Trained
 ---@param paths string[]

@@ -2,7 +2,7 @@
 local archive = require "nephos.ceilo.archive"
 local encoding = require "nephos.encoding"
 local grid = require "nephos.ceilo.grid"
-local input_files = require "nephos.ceilo.input_files"
+local input_files = require "nephos.ceilo.archive.input_files"
 local options = require "nephos.ceilo.options"
 
 local FACTS = {"format", "instrument", "serial", "firmware", "latitude", "longitude", "altitude", "calibration",

@@ -11,9 +11,9 @@ local options = require "nephos.ceilo.options"
 local overwrite = require "nephos.overwrite"
 local requests = require "nephos.ceilo.labels.requests"
 local sheet = require "nephos.ceilo.labels.sheet"
-local slice_search = require "nephos.ceilo.slice_search"
+local slice_search = require "nephos.ceilo.search.slice_search"
 local spelling = require "nephos.ceilo.labels.spelling"
-local tables = require "nephos.ceilo.tables"
+local tables = require "nephos.ceilo.results.tables"
 local write_report = require "nephos.ceilo.report.write"
 
 ---Not even --force replaces a sheet with names that are stored nowhere else.

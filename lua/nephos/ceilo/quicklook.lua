@@ -15,7 +15,7 @@ local overwrite = require "nephos.overwrite"
 local run_folder = require "nephos.ceilo.run_folder"
 local sources = require "nephos.ceilo.quicklook.sources"
 local store = require "nephos.ceilo.store"
-local trained = require "nephos.ceilo.trained"
+local trained = require "nephos.ceilo.model.trained"
 
 ---@param facts nephos.DayFacts
 ---@return string name in which no two stations meet

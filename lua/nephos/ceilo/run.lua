@@ -1,14 +1,14 @@
 -- All the steps, into one folder. Each takes up what an earlier run has finished.
-local features = require "nephos.ceilo.features"
-local input_files = require "nephos.ceilo.input_files"
+local features = require "nephos.ceilo.results.features"
+local input_files = require "nephos.ceilo.archive.input_files"
 local options = require "nephos.ceilo.options"
 local ranks = require "nephos.ranks"
 local results = require "nephos.ceilo.results"
 local run_folder = require "nephos.ceilo.run_folder"
-local slicing = require "nephos.ceilo.slicing"
+local slicing = require "nephos.ceilo.store.slicing"
 local table_folder = require "nephos.ceilo.report.table_folder"
-local tables = require "nephos.ceilo.tables"
-local training = require "nephos.ceilo.training"
+local tables = require "nephos.ceilo.results.tables"
+local training = require "nephos.ceilo.model.training"
 local write_report = require "nephos.ceilo.report.write"
 
 ---@param inputs nephos.Inputs

@@ -9,9 +9,9 @@ local motion = require "nephos.ceilo.similar.motion"
 local options = require "nephos.ceilo.options"
 local overwrite = require "nephos.overwrite"
 local search = require "nephos.ceilo.similar.search"
-local slice_search = require "nephos.ceilo.slice_search"
+local slice_search = require "nephos.ceilo.search.slice_search"
 local tensor = require "nephos.tensor"
-local typed_place = require "nephos.ceilo.typed_place"
+local typed_place = require "nephos.ceilo.search.typed_place"
 
 local USUAL_COUNT = 15
 

@@ -1,6 +1,6 @@
 -- The step from instrument files to stored slices.
 local options = require "nephos.ceilo.options"
-local slicing = require "nephos.ceilo.slicing"
+local slicing = require "nephos.ceilo.store.slicing"
 local store = require "nephos.ceilo.store"
 
 ---@param inputs nephos.Inputs

@@ -4,7 +4,7 @@ local files = require "nephos.files"
 local options = require "nephos.ceilo.options"
 local ranks = require "nephos.ranks"
 local results = require "nephos.ceilo.results"
-local training = require "nephos.ceilo.training"
+local training = require "nephos.ceilo.model.training"
 
 ---@param slices string
 ---@param given nephos.CeiloOptions

@@ -2,7 +2,7 @@
 local failure = require "nephos.failure"
 local grid = require "nephos.ceilo.grid"
 local journal = require "nephos.ceilo.labels.journal"
-local slice_search = require "nephos.ceilo.slice_search"
+local slice_search = require "nephos.ceilo.search.slice_search"
 local spelling = require "nephos.ceilo.labels.spelling"
 
 local changes = {}

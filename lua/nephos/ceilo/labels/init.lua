@@ -3,7 +3,7 @@ local check = require "nephos.check"
 local examples = require "nephos.ceilo.labels.examples"
 local journal = require "nephos.ceilo.labels.journal"
 local native = require "nephos.native"
-local slice_search = require "nephos.ceilo.slice_search"
+local slice_search = require "nephos.ceilo.search.slice_search"
 local tensor = require "nephos.tensor"
 
 local labels = {}

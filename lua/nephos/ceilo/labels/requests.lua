@@ -6,9 +6,9 @@ local files = require "nephos.files"
 local journal = require "nephos.ceilo.labels.journal"
 local lfs = require "lfs"
 local sheet = require "nephos.ceilo.labels.sheet"
-local slice_search = require "nephos.ceilo.slice_search"
+local slice_search = require "nephos.ceilo.search.slice_search"
 local spelling = require "nephos.ceilo.labels.spelling"
-local typed_place = require "nephos.ceilo.typed_place"
+local typed_place = require "nephos.ceilo.search.typed_place"
 
 local requests = {}
 

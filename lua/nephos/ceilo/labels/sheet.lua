@@ -6,7 +6,7 @@ local files = require "nephos.files"
 local grid = require "nephos.ceilo.grid"
 local journal = require "nephos.ceilo.labels.journal"
 local spelling = require "nephos.ceilo.labels.spelling"
-local typed_place = require "nephos.ceilo.typed_place"
+local typed_place = require "nephos.ceilo.search.typed_place"
 
 local sheet = {}
 

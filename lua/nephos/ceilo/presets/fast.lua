@@ -4,7 +4,7 @@ local common = require "nephos.ceilo.presets.common"
 local models = require "nephos.models"
 local profiles = require "nephos.ceilo.profiles"
 local random = require "nephos.random"
-local sketch = require "nephos.ceilo.sketch"
+local sketch = require "nephos.ceilo.model.sketch"
 local tensor = require "nephos.tensor"
 local train = require "nephos.train"
 

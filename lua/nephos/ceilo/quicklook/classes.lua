@@ -2,7 +2,7 @@
 local catalogue = require "nephos.ceilo.catalogue"
 local labels = require "nephos.ceilo.labels"
 local overlay = require "nephos.ceilo.quicklook.overlay"
-local slice_search = require "nephos.ceilo.slice_search"
+local slice_search = require "nephos.ceilo.search.slice_search"
 local tensor = require "nephos.tensor"
 
 local classes = {}

@@ -1,10 +1,10 @@
 -- The days to draw: from instrument files, from stored slices, or from a run's catalogue. Raises outside failures.
 local archive = require "nephos.ceilo.archive"
 local grid = require "nephos.ceilo.grid"
-local input_files = require "nephos.ceilo.input_files"
+local input_files = require "nephos.ceilo.archive.input_files"
 local native = require "nephos.native"
-local typed_place = require "nephos.ceilo.typed_place"
-local typed_time = require "nephos.ceilo.typed_time"
+local typed_place = require "nephos.ceilo.search.typed_place"
+local typed_time = require "nephos.ceilo.search.typed_time"
 
 local sources = {}
 

@@ -1,5 +1,5 @@
 -- The Lufft CHM15k's own netCDF files.
-local calibration = require "nephos.ceilo.calibration"
+local calibration = require "nephos.ceilo.archive.calibration"
 local failure = require "nephos.failure"
 local fields = require "nephos.ceilo.readers.fields"
 local tensor = require "nephos.tensor"

@@ -1,5 +1,5 @@
 -- Vaisala messages as the program cl2nc converts them. Its times are still the logger's.
-local dates = require "nephos.ceilo.dates"
+local dates = require "nephos.ceilo.archive.dates"
 local failure = require "nephos.failure"
 local fields = require "nephos.ceilo.readers.fields"
 local tensor = require "nephos.tensor"

@@ -1,5 +1,5 @@
 -- Cloudnet's lidar files, and the lidar part of its categorize files.
-local calibration = require "nephos.ceilo.calibration"
+local calibration = require "nephos.ceilo.archive.calibration"
 local failure = require "nephos.failure"
 local fields = require "nephos.ceilo.readers.fields"
 

@@ -1,5 +1,5 @@
 -- What the two levels of E-PROFILE share.
-local calibration = require "nephos.ceilo.calibration"
+local calibration = require "nephos.ceilo.archive.calibration"
 local fields = require "nephos.ceilo.readers.fields"
 
 local eprofile = {}

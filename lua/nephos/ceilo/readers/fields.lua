@@ -1,5 +1,5 @@
 -- What the readers of netCDF files share: facts that a file may lack, times, and backscatter in its units.
-local dates = require "nephos.ceilo.dates"
+local dates = require "nephos.ceilo.archive.dates"
 local encoding = require "nephos.encoding"
 local failure = require "nephos.failure"
 local netcdf = require "nephos.netcdf"

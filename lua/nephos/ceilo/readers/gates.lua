@@ -1,7 +1,7 @@
 -- Puts a file's profiles on one axis of heights above ground, whatever their tilts and gate sizes.
 local failure = require "nephos.failure"
 local fields = require "nephos.ceilo.readers.fields"
-local intervals = require "nephos.ceilo.intervals"
+local intervals = require "nephos.ceilo.archive.intervals"
 local tensor = require "nephos.tensor"
 
 local HIGHEST, STEEPEST_TILT = 1e6, 80

@@ -1,11 +1,11 @@
 -- Reads any instrument file, and does what all formats share: stations, calibration, order and heights.
-local calibration = require "nephos.ceilo.calibration"
+local calibration = require "nephos.ceilo.archive.calibration"
 local check = require "nephos.check"
 local failure = require "nephos.failure"
 local formats = require "nephos.ceilo.readers.formats"
 local gates = require "nephos.ceilo.readers.gates"
-local intervals = require "nephos.ceilo.intervals"
-local naming = require "nephos.ceilo.naming"
+local intervals = require "nephos.ceilo.archive.intervals"
+local naming = require "nephos.ceilo.archive.naming"
 local native = require "nephos.native"
 local tensor = require "nephos.tensor"
 

@@ -1,5 +1,5 @@
 -- Loggers' files of Vaisala CL31, CL51 and CT25K and Campbell CS135 messages, which csrc/ceilo/log_file.h decodes.
-local dates = require "nephos.ceilo.dates"
+local dates = require "nephos.ceilo.archive.dates"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
 local native = require "nephos.native"

@@ -2,7 +2,7 @@
 local axis = require "nephos.ceilo.report.axis"
 local census = require "nephos.ceilo.report.census"
 local chart = require "nephos.ceilo.report.chart"
-local dates = require "nephos.ceilo.dates"
+local dates = require "nephos.ceilo.archive.dates"
 local html = require "nephos.html"
 local map = require "nephos.ceilo.report.map"
 local native = require "nephos.native"

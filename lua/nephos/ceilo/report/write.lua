@@ -7,10 +7,10 @@ local labels = require "nephos.ceilo.labels"
 local native = require "nephos.native"
 local overwrite = require "nephos.overwrite"
 local page = require "nephos.ceilo.report.page"
-local quality = require "nephos.ceilo.quality"
+local quality = require "nephos.ceilo.model.quality"
 local run_folder = require "nephos.ceilo.run_folder"
 local table_folder = require "nephos.ceilo.report.table_folder"
-local trained = require "nephos.ceilo.trained"
+local trained = require "nephos.ceilo.model.trained"
 
 ---@param assigned nephos.Catalogue
 ---@param experiment? string|false

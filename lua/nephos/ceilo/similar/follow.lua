@@ -1,7 +1,7 @@
 -- Follows an event from station to station.
 local arrival = require "nephos.ceilo.similar.arrival"
 local motion = require "nephos.ceilo.similar.motion"
-local slice_search = require "nephos.ceilo.slice_search"
+local slice_search = require "nephos.ceilo.search.slice_search"
 
 -- A station whose image never agrees this well with the event's did not see it.
 local LEAST_AGREEMENT = 0.7

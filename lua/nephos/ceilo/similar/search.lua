@@ -1,6 +1,6 @@
 -- Picks a catalogue's best slices by any score.
 local native = require "nephos.native"
-local slice_search = require "nephos.ceilo.slice_search"
+local slice_search = require "nephos.ceilo.search.slice_search"
 
 local search = {}
 

@@ -1,7 +1,7 @@
 -- A station's images between any two times.
 local grid = require "nephos.ceilo.grid"
 local native = require "nephos.native"
-local slice_search = require "nephos.ceilo.slice_search"
+local slice_search = require "nephos.ceilo.search.slice_search"
 local tensor = require "nephos.tensor"
 
 ---@param catalogue nephos.Catalogue

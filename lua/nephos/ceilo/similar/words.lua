@@ -1,5 +1,5 @@
 -- A search's results in words, for the terminal and the picture.
-local typed_place = require "nephos.ceilo.typed_place"
+local typed_place = require "nephos.ceilo.search.typed_place"
 
 local words = {}
 

@@ -1,5 +1,5 @@
 local check = require "nephos.check"
-local typed_time = require "nephos.ceilo.typed_time"
+local typed_time = require "nephos.ceilo.search.typed_time"
 
 ---@param value any
 local function date(value)

@@ -1,0 +1,133 @@
+-- A trained model, loaded with its preprocessing. Raises outside failures.
+local block = require "nephos.ceilo.block"
+local checkpoint = require "nephos.train.checkpoint"
+local experiment = require "nephos.ceilo.model.experiment"
+local experiment_file = require "nephos.experiment_file"
+local failure = require "nephos.failure"
+local files = require "nephos.files"
+local grid = require "nephos.ceilo.grid"
+local native = require "nephos.native"
+local profiles = require "nephos.ceilo.profiles"
+local progress = require "nephos.progress"
+local random = require "nephos.random"
+local store = require "nephos.ceilo.store"
+local stored_format = require "nephos.stored_format"
+local strangeness = require "nephos.ceilo.model.strangeness"
+local train = require "nephos.train"
+
+local trained = {}
+
+---@class nephos.Trained
+---@field settings table
+---@field stored nephos.Checkpoint
+---@field fingerprint string of its weights
+---@field parts string[] of days, which it reads
+---@field package experiment nephos.Experiment
+---@field package model nephos.Module
+---@field package strangeness fun(levels: nephos.Tensor): nephos.Tensor
+local Trained = {}
+Trained.__index = Trained
+
+---@param folder string
+---@param resolved {experiment: string|false, device: string, quiet: boolean}
+---@return nephos.Trained
+function trained.load(folder, resolved)
+  if not files.kind((checkpoint.paths(folder))) then
+    failure.raise("%s holds no model.h5; give the folder of `nephos ceilo run` or `train`", folder)
+  end
+  local stored = checkpoint.read(folder)
+  local settings = stored.settings
+  if settings.preset ~= "fast" and settings.preset ~= "paper" then
+    failure.raise("the model in %s is not for ceilometer slices", folder)
+  end
+  if experiment_file.digest(resolved.experiment) ~= settings.experiment then
+    if settings.experiment == "none" then failure.raise("the model in %s had no experiment; leave it out", folder) end
+    failure.raise("the model in %s needs the experiment whose SHA-256 starts %s; give that file as --experiment",
+      folder, settings.experiment)
+  end
+  if stored.steps < stored.planned_steps and not resolved.quiet then
+    progress.say(("The model in %s has had only %d of its %d steps; train again to finish")
+      :format(folder, stored.steps, stored.planned_steps))
+  end
+  local chosen = experiment.load(settings.preset, resolved.experiment, resolved.device)
+  chosen.settings = settings
+  return setmetatable({settings = settings, stored = stored, experiment = chosen,
+    fingerprint = stored.digest:sub(1, 16),
+    parts = {"screened", settings.image ~= "screened" and settings.image or nil},
+    strangeness = strangeness.measure(stored.notes.familiar),
+    model = chosen:model():load_state(stored.model):to(resolved.device)}, Trained)
+end
+
+---@param what string for the message
+---@param settings nephos.SliceSettings
+function Trained:check_preprocessing(what, settings)
+  local own, other = {}, {}
+  for _, name in ipairs{"limits", "colours", "screen"} do
+    if settings[name] ~= nil then own[name], other[name] = self.settings[name], settings[name] end
+  end
+  local differences = stored_format.differences(own, other)
+  if differences then failure.raise("%s must match how the model's own days were prepared: %s", what, differences) end
+end
+
+---@param path string
+---@return nephos.Store
+function Trained:open_store(path)
+  local data = store.open(path)
+  self:check_preprocessing(path, data.settings)
+  return data
+end
+
+---@class nephos.Assigned
+---@field slices nephos.Slice[]
+---@field clusters nephos.Tensor int64, from 1
+---@field probabilities nephos.Tensor of that cluster
+---@field strangeness nephos.Tensor over 1 for a slice unlike the training data, whose class is then "unknown"
+---@field embeddings nephos.Tensor a short row of unit length for each slice; like slices have a large dot product
+---@field features nephos.Tensor the encoder's
+
+---@param days nephos.Block with the parts that `parts` names
+---@return nephos.Assigned
+function Trained:assign(days)
+  local slices = block.slices(days)
+  local batch = self.settings.image == "picture" and 32 or 64
+  local strange = native.empty({#slices}, "float32")
+  local input_is_profiles = self.settings.preset == "fast" and self.settings.experiment == "none"
+  local output = train.predict(self.model, #slices, batch, function(first, last)
+    local some = table.move(slices, first, last, 1, {})
+    local input = self.experiment:input(some)
+    local levels = input_is_profiles and input or profiles.of(some, self.settings.limits)
+    strange:slice(1, first, last):set(self.strangeness(levels))
+    return input
+  end)
+  if not output.probabilities:isfinite():all():item() then
+    failure.raise("the model gives probabilities that are not finite")
+  end
+  local probabilities = output.probabilities:to("cpu")
+  return {slices = slices, clusters = probabilities:argmax(2), probabilities = probabilities:max(2),
+    strangeness = strange, embeddings = (output.embeddings or output.projections):to("cpu"):normalize(),
+    features = output.features:to("cpu")}
+end
+
+---@param input any a batch of images, or a table that holds one as `images`
+---@param palette nephos.Tensor
+---@return nephos.Tensor pictures uint8, batch x height x width x 3
+local function pictures_of(input, palette)
+  local images = (native.is_tensor(input) and input or input.images):to("cpu"):to("float32"):clamp(0, 1)
+  return images:size(4) == 3 and (images * 255):round():to("uint8")
+    or grid.coloured((images:select(4, 1) * 254):round() + 1, palette)
+end
+
+---What the model is shown of a slice: its plain input, and then some augmented views.
+---@param slice nephos.Slice
+---@param count integer of views
+---@return nephos.Tensor[] pictures uint8, height x width x 3
+function Trained:pictured_views(slice, count)
+  local palette = grid.palette(self.settings.colours)
+  local pictures = {pictures_of(self.experiment:input{slice}, palette)[1]}
+  for view = 1, count do
+    pictures[view + 1] = pictures_of(self.experiment:views({slice}, random.stream(0, view)), palette)[2]
+  end
+  return pictures
+end
+
+return trained

@@ -1,0 +1,125 @@
+-- What a model made of one store's days, kept so that nothing needs to run it again. Raises outside failures.
+local check = require "nephos.check"
+local failure = require "nephos.failure"
+local files = require "nephos.files"
+local grid = require "nephos.ceilo.grid"
+local native = require "nephos.native"
+local real_path = require "nephos.ceilo.results.real_path"
+local stored_format = require "nephos.stored_format"
+local tensor = require "nephos.tensor"
+
+local result_file = {}
+
+local FORMAT = stored_format.define("nephos results", 1)
+
+local EMBEDDING_UNIT = 32767
+
+---The large columns, which are read only when wanted, and what each has a row for.
+result_file.BULK = {descriptors = "slices", embeddings = "slices", measured = "days"}
+
+---@class nephos.Results: nephos.DayTable
+---@field path string
+---@field model string the digest in model.h5
+---@field fingerprint string the model's
+---@field state string a digest of the model and the days
+---@field store {relative: string, absolute: string} the path of the days' index, from this file's folder and the root
+---@field settings table the model's
+---@field summary table the store's
+
+---@param path string
+---@return boolean
+function result_file.may_replace(path)
+  return FORMAT:may_replace(path)
+end
+
+---@param path string
+---@param header_only? boolean
+---@return nephos.Results
+function result_file.read(path, header_only)
+  local results = FORMAT:read(path, {without = "bulk", attributes_only = header_only})
+  results.path = path
+  return results
+end
+
+---@param path string
+---@param results table
+---@param bulk fun(name: string): nephos.Tensor gives the large columns, of which one is held at a time
+function result_file.write(path, results, bulk)
+  FORMAT:write(path, results, function(file)
+    failure.unwrap(file:create_group("bulk"))
+    for _, name in ipairs(check.sorted_keys(result_file.BULK)) do
+      local _ <close> = native.scope()
+      local values = bulk(name)
+      failure.unwrap(file:write_rows("bulk/" .. name, values, 1, #values))
+    end
+  end)
+end
+
+---Names a store in two ways, so that it is found again whether or not it moves with the results.
+---@param store string
+---@param path string of the results
+---@return {relative: string, absolute: string}
+function result_file.locate(store, path)
+  local absolute, from, up = real_path(store), files.split(real_path(path)):gsub("/?$", "/", 1), ""
+  while absolute:sub(1, #from) ~= from do from, up = from:match("^(.*/)[^/]+/$"), up .. "../" end
+  return {relative = up .. absolute:sub(#from + 1), absolute = absolute}
+end
+
+---@param results nephos.Results
+---@return string path of the index of its days
+function result_file.store_of(results)
+  for _, path in ipairs{files.split(results.path) .. "/" .. results.store.relative, results.store.absolute} do
+    if files.kind(path) then return path end
+  end
+  failure.raise("the days of %s are no longer at %s; give their new place to `nephos ceilo assign`", results.path,
+    results.store.absolute)
+  return ""
+end
+
+---@param sets nephos.Results[]
+---@param name string of a large column
+---@param rows? table<"days"|"slices", nephos.Tensor> among those of all the sets in turn; all of them
+---@return nephos.Tensor packed
+function result_file.gather_bulk(sets, name, rows)
+  local scope <close> = native.scope()
+  local parts = {}
+  for i, set in ipairs(sets) do
+    parts[i] = FORMAT:read(set.path, {dataset = "bulk/" .. name})
+    if result_file.read(set.path, true).state ~= set.state then
+      failure.raise("%s was renewed while it was being read; run this again", set.path)
+    end
+  end
+  local all = #parts == 1 and parts[1] or tensor.cat(parts)
+  return scope:keep(rows and all[rows[result_file.BULK[name]]] or all)
+end
+
+---@param rows nephos.Tensor of unit length
+---@return nephos.Tensor packed
+function result_file.pack_embeddings(rows)
+  return (rows:to("float32") * EMBEDDING_UNIT):round():to("int16")
+end
+
+---@param packed nephos.Tensor
+---@return nephos.Tensor rows float32
+function result_file.unpack_embeddings(packed)
+  return packed * (1 / EMBEDDING_UNIT)
+end
+
+local function bits()
+  return tensor.tensor({128, 64, 32, 16, 8, 4, 2, 1}, {dtype = "uint8"})
+end
+
+---@param measured nephos.Tensor bool, days x minutes
+---@return nephos.Tensor packed eight minutes to a byte, the first in its highest bit
+function result_file.pack_minutes(measured)
+  return (measured:reshape(#measured, grid.MINUTES // 8, 8) * bits()):sum(3):to("uint8")
+end
+
+---@param packed nephos.Tensor
+---@return nephos.Tensor measured
+function result_file.unpack_minutes(packed)
+  local of_byte = (tensor.range(0, 255):unsqueeze(2) // bits() % 2):gt(0)
+  return of_byte[packed:flatten():to("int32") + 1]:reshape(#packed, grid.MINUTES)
+end
+
+return result_file
