@@ -59,4 +59,6 @@ def run(bench):
     # Its few days keep short the assigning that ends the command.
     options = {"slices": stored_days("few", 1, 3), "steps": 2}
     paper = {ranks: train([], *PAPER, "--batch", BATCH // ranks, **options)["step"] for ranks in (8, 64)}
-    extrapolate("paper", train(MPIRUN, *PAPER, "--batch", 2, **options), 8 * paper[8], paper)
+    shared = train(MPIRUN, *PAPER, "--batch", BATCH // 8, **options)
+    extrapolate("paper", shared, 8 * paper[8], paper)
+    print(f"    measured on two ranks: a step of {BATCH // 8} is {paper[8] / shared['step']:.2f} x as fast as on one")

@@ -4,6 +4,7 @@ local fixtures = require "spec.support.fixtures"
 local measures = require "nephos.ceilo.model.measures"
 local nephos = require "nephos"
 local profiles = require "nephos.ceilo.profiles"
+local sketch = require "nephos.ceilo.model.sketch"
 local store = require "nephos.ceilo.store"
 local support = require "spec.support"
 local trained = require "nephos.ceilo.model.trained"
@@ -84,6 +85,36 @@ describe("a slice's profiles", function()
       assert.near(0.5, profiles.of(slices, limits):mean():item(), 1e-5)
       assert.near(1.25, profiles.of(slices, limits, {gain = nephos.tensor{1000}}):mean():item(), 1e-5)
     end
+  end)
+end)
+
+describe("a slice's partners", function()
+  -- Each day is one slice of an even haze, and on the first `foggy` days of fog too.
+  local function partners_of(stations, foggy)
+    local days, windows = {}, {}
+    for i, name in ipairs(stations) do days[i], windows[i] = {station = name, midnight = 86400 * i}, {i, 1, 60} end
+    local screened = (60 + nephos.range(1, #days) % 5):to("uint8"):reshape(-1, 1, 1):expand(#days, 64, 1440):clone()
+    screened:slice(1, 1, foggy):slice(2, 60):set(255)
+    local slices = block.slices{days = days, windows = nephos.tensor(windows, {dtype = "int32"}), screened = screened}
+    local partners = sketch.partners(slices, {1e-7, 1e-4}, 20)
+    return function(day) return partners[slices[day].key] end
+  end
+
+  local function stations(first, all)
+    local names = {}
+    for day = 1, all do names[day] = day <= first and "a" or "b" end
+    return names
+  end
+
+  it("are from elsewhere, and none for weather that only its own station has", function()
+    local partners = partners_of(stations(30, 60), 5)
+    assert.same({}, partners(1))
+    assert.equal("b", partners(20)[1].day.station)
+  end)
+
+  it("are from other days where one station has nearly all", function()
+    local partner = partners_of(stations(58, 60), 30)(1)[1]
+    assert.is_true(partner.image > 1 and partner.image <= 30)
   end)
 end)
 

@@ -1,6 +1,6 @@
 -- The long commands, on tiny inputs. Each writes into the folder `out`. One that `resumes` must never need --force, and
--- one for `any_threads` gives the same result on any number of them. `locks` is what it locks within `out`, or false if
--- it makes a new folder to lock. `begins_as` gives a folder of which `out` starts as a copy.
+-- one for `any_threads` gives the same result on any number of them. `locks` is what it locks within `out`.
+-- `begins_as` gives a folder of which `out` starts as a copy.
 local nephos = require "nephos"
 local support = require "spec.support"
 

@@ -92,7 +92,6 @@ function Trials:fill_disk()
 end
 
 function Trials:share_folder()
-  if not self.locks then return end
   self:clear()
   do
     local _ <close> = files.lock_folder(self.output .. self.locks)
@@ -117,7 +116,7 @@ end
 return function(case, seed)
   local home = support.folder()
   local self = setmetatable({home = home, output = home .. "/out", words = case.words(), resumes = case.resumes,
-    any_threads = case.any_threads, locks = case.locks == nil and "" or case.locks,
+    any_threads = case.any_threads, locks = case.locks or "",
     stream = nephos.random.stream(seed, case.name),
     begins_as = case.begins_as and case.begins_as(), sizes = {}}, Trials)
   self:clear()

@@ -59,7 +59,8 @@ function ceilo.read(path, options)
   check.type(path, "string", "a path")
   local table_path = check.options(options, {stations = false}).stations
   return failure.catch(function()
-    local stations = table_path and require("nephos.ceilo.archive.stations").read(check.type(table_path, "string", "stations"))
+    local stations = table_path
+      and require("nephos.ceilo.archive.stations").read(check.type(table_path, "string", "stations"))
     return require("nephos.ceilo.readers").read(path, stations or nil)
   end)
 end

@@ -3,7 +3,7 @@ local check = require "nephos.check"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
 local options = require "nephos.ceilo.options"
-local real_path = require "nephos.ceilo.results.real_path"
+local real_path = require "nephos.real_path"
 local stations = require "nephos.ceilo.archive.stations"
 local store = require "nephos.ceilo.store"
 

@@ -1,19 +1,22 @@
 -- Slices as an untrained ProfileNet sees them: a space that no seed and no length of training moves. A network that
 -- chose its own neighbours would drift, and its clusters would worsen with every epoch.
 local autograd = require "nephos.autograd"
-local check = require "nephos.check"
 local models = require "nephos.models"
 local native = require "nephos.native"
 local profiles = require "nephos.ceilo.profiles"
 local tensor = require "nephos.tensor"
 local train = require "nephos.train"
 
-local sketch = {}
+-- Weighted sketches nearer than `ALIKE` are alike, even among slices that are nearly all identical.
+local sketch = {ALIKE = 0.5}
 
 local NET = models.ProfileNet()
 
 -- Without a floor, a feature that hardly ever varies would be scaled up to noise.
 local LEAST_SPREAD = 0.003
+
+-- Among few slices, or few from elsewhere, even the nearest are unlike. Distance is counted in usual distances.
+local MOST_AT_A_STATION, SLICES_A_PARTNER, FURTHEST_PARTNER = 2 / 3, 50, 2
 
 ---@param levels nephos.Tensor a batch of profiles
 ---@return nephos.Tensor sketches
@@ -23,7 +26,7 @@ end
 
 ---@param slices nephos.Slice[] of one block, with its screened images
 ---@param limits number[]
----@param options? {shared?: boolean} among ranks
+---@param options? table for `train.predict`
 ---@return nephos.Tensor sketches a row for each slice
 function sketch.of(slices, limits, options)
   return train.predict(NET, #slices, 64, function(first, last)
@@ -46,20 +49,42 @@ function sketch.weights(sketches)
   return scope:keep(tensor.cat(weights):flatten())
 end
 
----Each slice's nearest at other stations or, if there is only one, on other days. Every rank must call it.
+---Each slice's nearest at other stations or, where one station has most of the slices, on other days. Every rank must
+---call it.
 ---@param slices nephos.Slice[]
 ---@param points nephos.Tensor their weighted sketches
 ---@param count integer
 ---@return nephos.Tensor neighbours
 ---@return nephos.Tensor squares
 function sketch.neighbours(slices, points, count)
-  local numbers, stations, days = {}, {}, {}
+  local numbers, sizes, stations, days, largest = {}, {}, {}, {}, 0
   for i, slice in ipairs(slices) do
-    numbers[slice.day.station] = numbers[slice.day.station] or i
-    stations[i], days[i] = numbers[slice.day.station], slice.image
+    local station = slice.day.station
+    numbers[station], sizes[station] = numbers[station] or i, (sizes[station] or 0) + 1
+    stations[i], days[i], largest = numbers[station], slice.image, math.max(largest, sizes[station])
   end
-  local groups = tensor.tensor(#check.sorted_keys(numbers) > 1 and stations or days)
+  local groups = tensor.tensor(largest <= MOST_AT_A_STATION * #slices and stations or days)
   return train.nearest_neighbours(points, groups, count, {shared = true})
+end
+
+---The slices that may stand for each. Weather that has no like elsewhere gets none, or it would be taught to pass for
+---something else. Every rank must call it.
+---@param slices nephos.Slice[]
+---@param limits number[]
+---@param most integer for each slice
+---@return table<string, nephos.Slice[]> partners by key
+function sketch.partners(slices, limits, most)
+  local _ <close> = native.scope()
+  local sketches, count = sketch.of(slices, limits, {shared = true}), math.min(most, #slices // SLICES_A_PARTNER + 1)
+  local neighbours, squares = sketch.neighbours(slices, sketches * sketch.weights(sketches), count)
+  local bound = (squares:select(2, -1):median() * FURTHEST_PARTNER ^ 2):maximum(sketch.ALIKE ^ 2)
+  local usable, partners = (squares:isfinite() & squares:le(bound)):sum(2):totable(), {}
+  for i, near in ipairs(neighbours:totable()) do
+    local own = {}
+    for rank = 1, usable[i] do own[rank] = slices[near[rank]] end
+    partners[slices[i].key] = own
+  end
+  return partners
 end
 
 return sketch

@@ -14,9 +14,6 @@ local MOST_EXAMPLES, NEAREST = 2048, 3
 -- The reach is a margin on a quantile. A higher quantile would be set by a few odd slices, and let much pass.
 local QUANTILE, MARGIN = 0.9, 1.5
 
--- Identical examples, as of days that are all clear, would make any other slice infinitely strange.
-local LEAST_REACH = 0.5
-
 ---What a model keeps of its training data.
 ---@class nephos.Familiar
 ---@field examples nephos.Tensor weighted sketches
@@ -44,7 +41,7 @@ function strangeness.learn(data)
   -- The slices of a single day have no others to compare with, so only the spread of all can tell.
   local usual = #apart > 0 and apart[math.ceil(QUANTILE * #apart)] or (examples - examples:mean(1)):norm(2):mean()
   scope:keep(examples, weights)
-  return {examples = examples, weights = weights, reach = math.max(MARGIN * usual:item(), LEAST_REACH)}
+  return {examples = examples, weights = weights, reach = math.max(MARGIN * usual:item(), sketch.ALIKE)}
 end
 
 ---@param familiar nephos.Familiar

@@ -40,15 +40,7 @@ end
 ---Pairing a slice with its near neighbours from elsewhere stops the network from telling instruments apart.
 function fast:prepare(_, slices)
   if self.paired == slices then return end
-  local sketches = sketch.of(slices, self.settings.limits, {shared = true})
-  local neighbours, squares = sketch.neighbours(slices, sketches * sketch.weights(sketches), self.settings.neighbours)
-  local usable = squares:isfinite():sum(2):totable()
-  self.paired, self.partners = slices, {}
-  for i, near in ipairs(neighbours:totable()) do
-    local partners = {}
-    for rank = 1, usable[i] do partners[rank] = slices[near[rank]] end
-    self.partners[slices[i].key] = partners
-  end
+  self.paired, self.partners = slices, sketch.partners(slices, self.settings.limits, self.settings.neighbours)
 end
 
 ---Each view has its own moments, its own stretch of height and its own calibration.

@@ -3,7 +3,7 @@
 local failure = require "nephos.failure"
 local files = require "nephos.files"
 local lfs = require "lfs"
-local real_path = require "nephos.ceilo.results.real_path"
+local real_path = require "nephos.real_path"
 local receipts = require "nephos.ceilo.results.receipts"
 local run_folder = require "nephos.ceilo.run_folder"
 local tables = require "nephos.ceilo.results.tables"

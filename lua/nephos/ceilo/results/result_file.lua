@@ -4,7 +4,7 @@ local failure = require "nephos.failure"
 local files = require "nephos.files"
 local grid = require "nephos.ceilo.grid"
 local native = require "nephos.native"
-local real_path = require "nephos.ceilo.results.real_path"
+local real_path = require "nephos.real_path"
 local stored_format = require "nephos.stored_format"
 local tensor = require "nephos.tensor"
 

@@ -4,7 +4,7 @@ local failure = require "nephos.failure"
 local lfs = require "lfs"
 local naming = require "nephos.ceilo.archive.naming"
 local native = require "nephos.native"
-local real_path = require "nephos.ceilo.results.real_path"
+local real_path = require "nephos.real_path"
 local sources = require "nephos.ceilo.archive.sources"
 local tensor = require "nephos.tensor"
 

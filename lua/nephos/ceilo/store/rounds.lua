@@ -11,11 +11,11 @@ local MOST_SLICES = 8192
 local rounds = {MOST_BYTES = MOST_SLICES * 64 * 1440}
 
 ---@class nephos.Store
----@field package current? nephos.Round
----@field package coming? nephos.Round
+---@field package current? nephos.StoreRound
+---@field package coming? nephos.StoreRound
 ---@field waited? number seconds for which `load` has kept its callers
 
----@class nephos.Round
+---@class nephos.StoreRound
 ---@field name string tells it from other rounds
 ---@field days nephos.DayFacts[]
 ---@field rows nephos.Tensor of its days, ascending
@@ -44,7 +44,7 @@ function rounds.size(data, parts)
   return #data.days <= most and MOST_SLICES or math.min(most, MOST_SLICES)
 end
 
----@param round nephos.Round?
+---@param round nephos.StoreRound?
 local function release(round)
   if not round then return end
   for _, reading in ipairs(round.readings) do
@@ -59,7 +59,7 @@ end
 ---@param data nephos.Store
 ---@param rows integer[] of slices
 ---@param parts string[]
----@return nephos.Round
+---@return nephos.StoreRound
 local function begin(data, rows, parts)
   local _ <close> = native.scope()
   local days = tensor.range(1, #data.days)
