@@ -53,17 +53,17 @@ describe("a timeline", function()
     timeline.write(example(), {csv = path})
     assert.equal([[
 station,start,end,status,cluster,name,provisional
-'=north,2020-01-01T00:00:00Z,2020-01-01T01:00:00Z,classified,1,Nebel über Grund,no
-'=north,2020-01-01T01:00:00Z,2020-01-01T01:30:00Z,classified,2,"'@rain, ""heavy""",no
-'=north,2020-01-01T01:30:00Z,2020-01-01T01:40:00Z,no data,,,no
-'=north,2020-01-01T01:40:00Z,2020-01-01T02:00:00Z,classified,2,"'@rain, ""heavy""",no
-'=north,2020-01-01T02:00:00Z,2020-01-01T10:00:00Z,classified,1,Nebel über Grund,no
-'=north,2020-01-01T10:00:00Z,2020-01-01T11:00:00Z,unknown,,,no
-'=north,2020-01-01T11:00:00Z,2020-01-03T00:00:00Z,classified,1,Nebel über Grund,no
-'=north,2020-01-03T00:00:00Z,2020-01-05T00:00:00Z,no data,,,no
-'=north,2020-01-05T00:00:00Z,2020-01-05T01:00:00Z,classified,3,,yes
-'=north,2020-01-05T01:00:00Z,2020-01-06T00:00:00Z,no data,,,yes
-south,2020-01-02T00:00:00Z,2020-01-03T00:00:00Z,classified,2,"'@rain, ""heavy""",no
+'=north,2020-01-01T00:00:00Z,2020-01-01T01:00:00Z,classified,1,Nebel über Grund,false
+'=north,2020-01-01T01:00:00Z,2020-01-01T01:30:00Z,classified,2,"'@rain, ""heavy""",false
+'=north,2020-01-01T01:30:00Z,2020-01-01T01:40:00Z,no data,,,false
+'=north,2020-01-01T01:40:00Z,2020-01-01T02:00:00Z,classified,2,"'@rain, ""heavy""",false
+'=north,2020-01-01T02:00:00Z,2020-01-01T10:00:00Z,classified,1,Nebel über Grund,false
+'=north,2020-01-01T10:00:00Z,2020-01-01T11:00:00Z,unknown,,,false
+'=north,2020-01-01T11:00:00Z,2020-01-03T00:00:00Z,classified,1,Nebel über Grund,false
+'=north,2020-01-03T00:00:00Z,2020-01-05T00:00:00Z,no data,,,false
+'=north,2020-01-05T00:00:00Z,2020-01-05T01:00:00Z,classified,3,,true
+'=north,2020-01-05T01:00:00Z,2020-01-06T00:00:00Z,no data,,,true
+south,2020-01-02T00:00:00Z,2020-01-03T00:00:00Z,classified,2,"'@rain, ""heavy""",false
 ]], files.read(path))
   end)
 

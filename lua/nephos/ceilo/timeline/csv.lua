@@ -52,7 +52,7 @@ function timeline_csv.write(path, line)
         local stop = part.stop[i]
         rows[i] = stations[part.station[i]] .. dates[start // DAY] .. clocks[start % DAY] .. dates[stop // DAY]
           .. clocks[stop % DAY] .. classes[part.cluster[i]] .. names[part.name[i]]
-          .. (part.provisional[i] and ",yes\n" or ",no\n")
+          .. (part.provisional[i] and ",true\n" or ",false\n")
       end
       put(table.concat(rows))
     end
