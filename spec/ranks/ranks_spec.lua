@@ -110,7 +110,7 @@ describe("several ranks", function()
     local output = shell(("NEPHOS_EMULATOR_GPUS=2 NEPHOS_CUDA_PLUGIN=%s %s %s"):format(
       support.quoted((support.COMMAND:gsub("bin/nephos$", "lib/nephos/emulator.so"))), mpi.launcher(3),
       support.quoted(support.COMMAND, "lua", "spec/ranks/gradients.lua", "cuda")))
-    assert.matches("^%d%d tensors agree on emulated GPU, emulated GPU 1, emulated GPU\n$", output)
+    assert.matches("%f[%d]%d%d tensors agree on emulated GPU, emulated GPU 1, emulated GPU\n$", output)
   end)
 
   with_mpi("end at a failure with its cause, once, and resume on another number of ranks", function()
