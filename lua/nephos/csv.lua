@@ -4,7 +4,7 @@ local csv = {}
 
 ---@param value string|number
 ---@return string
-local function cell(value)
+function csv.cell(value)
   if type(value) == "number" then return math.type(value) == "integer" and tostring(value) or ("%.6g"):format(value) end
   -- A spreadsheet would run such text as a formula.
   if value:find("^%s*[=+%-@]") or value:find("^[\t\r]") then value = "'" .. value end
@@ -15,7 +15,7 @@ end
 ---@return string line with its end
 function csv.line(values)
   local cells = {}
-  for i, value in ipairs(values) do cells[i] = cell(value) end
+  for i, value in ipairs(values) do cells[i] = csv.cell(value) end
   return table.concat(cells, ",") .. "\n"
 end
 

@@ -62,8 +62,7 @@ return function(folder, inputs, given)
   local model = trained.load(check.type(folder, "string", "the model's folder"), resolved)
   if given.limits then model:check_preprocessing("--limits", resolved) end
   input_files.check(paths, resolved.stations)
-  local data = #paths == 1 and store.is_index(paths[1]) and model:open_store(paths[1]) or nil
-  check.that(not (data and resolved.stations), "stored slices keep their own stations; give the instrument's files")
+  local data = model:stored_input(paths, resolved.stations)
 
   local home, warning = ranks.on_first(prepare, {folder = folder, model = model.fingerprint, output = resolved.output,
     inputs = paths, stored = data and (snapshots.find(data, model.settings.slices) and "own" or "other"),

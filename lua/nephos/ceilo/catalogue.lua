@@ -2,7 +2,6 @@
 local check = require "nephos.check"
 local day_table = require "nephos.ceilo.day_table"
 local failure = require "nephos.failure"
-local files = require "nephos.files"
 local grid = require "nephos.ceilo.grid"
 local hdf5 = require "nephos.hdf5"
 local native = require "nephos.native"
@@ -105,9 +104,7 @@ end
 ---@return nephos.Catalogue
 function catalogue.open(folder)
   local paths, sets = run_folder.paths(check.type(folder, "string", "the model's folder")), {}
-  if not files.kind(paths.model) then
-    failure.raise("%s holds no model.h5; give the folder of `nephos ceilo run` or `train`", folder)
-  end
+  run_folder.expect_model(folder)
   local model = failure.unwrap(hdf5.read(paths.model, {attributes_only = true})).digest
   for _, path in ipairs(run_folder.result_paths(folder)) do
     local set = result_file.read(path)

@@ -1,5 +1,6 @@
 -- Days and their slices as columns, so that a national archive costs no Lua table for each day or slice.
 local check = require "nephos.check"
+local count_each = require "nephos.ceilo.count_each"
 local grid = require "nephos.ceilo.grid"
 local native = require "nephos.native"
 local tensor = require "nephos.tensor"
@@ -101,7 +102,7 @@ function day_table.days_of_slices(counts)
   local scope <close> = native.scope()
   local ends = counts:to("int64"):cumsum(1)
   local total = #counts > 0 and ends[-1]:item() or 0
-  local steps = tensor.zeros({total + 1}, INT64):scatter_add(1, ends + 1, tensor.ones({#counts}, INT64))
+  local steps = count_each(ends + 1, total + 1)
   return scope:keep((steps:cumsum(1) + 1):slice(1, 1, total))
 end
 
@@ -127,7 +128,7 @@ function day_table.pick(from, rows)
   for name, values in pairs(from.slices) do picked.slices[name] = values[slice_rows] end
   for name, texts in pairs(from.texts) do
     local codes = picked.days[name]
-    local used = tensor.zeros({#texts}, INT32):scatter_add(1, codes, tensor.ones({#codes}, INT32)):gt(0)
+    local used = count_each(codes, #texts):gt(0)
     picked.texts[name], picked.days[name] = {}, used:to("int32"):cumsum(1):to("int32")[codes]
     for i, place in ipairs(used:nonzero():totable()) do picked.texts[name][i] = texts[place] end
   end

@@ -6,7 +6,6 @@ local input_files = require "nephos.ceilo.archive.input_files"
 local measures = require "nephos.ceilo.model.measures"
 local options = require "nephos.ceilo.options"
 local quality = require "nephos.ceilo.model.quality"
-local store = require "nephos.ceilo.store"
 local trained = require "nephos.ceilo.model.trained"
 
 ---@param model nephos.Trained
@@ -15,15 +14,13 @@ local trained = require "nephos.ceilo.model.trained"
 ---@param visit fun(days: nephos.Block)
 ---@return table summary of the files, if any were read
 local function each_block(model, paths, resolved, visit)
-  if #paths == 1 and store.is_index(paths[1]) then
-    check.that(not resolved.stations, "stored slices keep their own stations; give the instrument's files")
-    local data <close> = model:open_store(paths[1])
+  local data <close> = model:stored_input(paths, resolved.stations)
+  if data then
     quality.in_turns(quality.days_among(#data.days), function(days) visit(data:block(days, block.PARTS)) end)
     return {}
   end
-  local source, chosen = archive.scan(input_files.find(paths, resolved.stations, resolved.folder), resolved.quiet), {}
-  for i, day in ipairs(quality.days_among(#source.planned)) do chosen[i] = source.planned[day] end
-  source.planned = chosen
+  local source = archive.scan(input_files.find(paths, resolved.stations, resolved.folder), resolved.quiet)
+  source:keep_days(quality.days_among(#source.planned))
   return block.from_archive(source, model.settings, visit)
 end
 

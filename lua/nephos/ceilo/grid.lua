@@ -63,4 +63,15 @@ function grid.iso_date(seconds)
   return grid.iso_time(seconds):sub(1, 10)
 end
 
+---`iso_time` for millions of rows, which share a few thousand dates and times of day.
+---@return fun(seconds: integer): string
+function grid.iso_time_writer()
+  local dates, clocks = {}, {}
+  return function(seconds)
+    local day, clock = seconds // grid.DAY_SECONDS, seconds % grid.DAY_SECONDS
+    dates[day], clocks[clock] = dates[day] or grid.iso_date(seconds), clocks[clock] or grid.iso_time(clock):sub(11)
+    return dates[day] .. clocks[clock]
+  end
+end
+
 return grid

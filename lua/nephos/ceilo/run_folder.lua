@@ -13,6 +13,13 @@ function run_folder.paths(folder)
     timeline = folder .. "/timeline", report = folder .. "/report.html"}
 end
 
+---Raises an outside failure if there is none.
+---@param folder string
+function run_folder.expect_model(folder)
+  if files.kind(run_folder.paths(folder).model) then return end
+  failure.raise("%s holds no model.h5; give the folder of `nephos ceilo run` or `train`", folder)
+end
+
 ---@param folder string
 ---@return string[] folders in which `assign` keeps days and their results
 function run_folder.collections(folder)

@@ -143,6 +143,13 @@ function archive.read_days(plans, stations, settings, visit)
   return messages
 end
 
+---@param rows integer[] in `planned`; the other days are dropped
+function Archive:keep_days(rows)
+  local kept = {}
+  for i, row in ipairs(rows) do kept[i] = self.planned[row] end
+  self.planned = kept
+end
+
 ---Calls `visit` with each day that has a measurement.
 ---@param settings nephos.SliceSettings
 ---@param label string for the progress bar

@@ -24,8 +24,9 @@ end
 local function explained_in(clusters, column)
   local known = column:isfinite()
   local numbers, sizes = numbered(tensor.tensor(clusters, {dtype = "int64"})[known]:totable())
-  if #numbers <= #sizes or column[known]:min():equal(column[known]:max()) then return nil end
-  local values = column[known]:to("float64") - column[known]:to("float64"):mean()
+  local values = column[known]:to("float64")
+  if #numbers <= #sizes or values:min():equal(values:max()) then return nil end
+  values = values - values:mean()
   local sums = tensor.zeros({#sizes}, {dtype = "float64"}):scatter_add(1, numbers, values)
   local total, between = (values ^ 2):sum():item(), (sums ^ 2 / tensor.tensor(sizes)):sum():item()
   return 1 - (1 - between / total) * (#numbers - 1) / (#numbers - #sizes)

@@ -1,5 +1,6 @@
 -- How well a model's clusters follow the weather, beside k-means on the same slices.
 local block = require "nephos.ceilo.block"
+local count_each = require "nephos.ceilo.count_each"
 local descriptors = require "nephos.ceilo.descriptors"
 local measures = require "nephos.ceilo.model.measures"
 local native = require "nephos.native"
@@ -128,7 +129,7 @@ end
 function quality.of_catalogue(catalogue)
   local sample, count = quality.sample(catalogue.settings), #catalogue.days.station
   quality.in_turns(quality.days_among(count), function(days)
-    local chosen = tensor.zeros{count}:scatter_add(1, days, tensor.ones{#days}):gt(0)
+    local chosen = count_each(days, count):gt(0)
     sample:add(catalogue:block(days, quality.parts(catalogue.settings)),
       catalogue.slices.cluster[chosen[catalogue.slices.day]])
   end)

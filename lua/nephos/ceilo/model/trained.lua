@@ -1,15 +1,16 @@
 -- A trained model, loaded with its preprocessing. Raises outside failures.
 local block = require "nephos.ceilo.block"
+local check = require "nephos.check"
 local checkpoint = require "nephos.train.checkpoint"
 local experiment = require "nephos.ceilo.model.experiment"
 local experiment_file = require "nephos.experiment_file"
 local failure = require "nephos.failure"
-local files = require "nephos.files"
 local grid = require "nephos.ceilo.grid"
 local native = require "nephos.native"
 local profiles = require "nephos.ceilo.profiles"
 local progress = require "nephos.progress"
 local random = require "nephos.random"
+local run_folder = require "nephos.ceilo.run_folder"
 local store = require "nephos.ceilo.store"
 local stored_format = require "nephos.stored_format"
 local strangeness = require "nephos.ceilo.model.strangeness"
@@ -32,9 +33,7 @@ Trained.__index = Trained
 ---@param resolved {experiment: string|false, device: string, quiet: boolean}
 ---@return nephos.Trained
 function trained.load(folder, resolved)
-  if not files.kind((checkpoint.paths(folder))) then
-    failure.raise("%s holds no model.h5; give the folder of `nephos ceilo run` or `train`", folder)
-  end
+  run_folder.expect_model(folder)
   local stored = checkpoint.read(folder)
   local settings = stored.settings
   if settings.preset ~= "fast" and settings.preset ~= "paper" then
@@ -74,6 +73,15 @@ end
 function Trained:open_store(path)
   local data = store.open(path)
   self:check_preprocessing(path, data.settings)
+  return data
+end
+
+---@param paths string[] a step's inputs
+---@param stations string? the path of their table
+---@return nephos.Store? data nil unless the inputs are one file of stored slices
+function Trained:stored_input(paths, stations)
+  local data = #paths == 1 and store.is_index(paths[1]) and self:open_store(paths[1]) or nil
+  check.that(not (data and stations), "stored slices keep their own stations; give the instrument's files")
   return data
 end
 

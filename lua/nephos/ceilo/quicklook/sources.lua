@@ -82,12 +82,9 @@ end
 ---@param visit nephos.VisitDay
 ---@return table summary of the files
 function sources.each_of_files(paths, settings, resolved, visit)
-  local source, planned = archive.scan(input_files.find(paths, resolved.stations, resolved.output), resolved.quiet), {}
+  local source = archive.scan(input_files.find(paths, resolved.stations, resolved.output), resolved.quiet)
   if #source.planned == 0 then source:refuse() end
-  for i, row in ipairs(wanted_rows(#source.planned, function(row) return source.planned[row] end, resolved)) do
-    planned[i] = source.planned[row]
-  end
-  source.planned = planned
+  source:keep_days(wanted_rows(#source.planned, function(row) return source.planned[row] end, resolved))
   source:each_day(settings, "Drawing", visit)
   return source:summarise{}
 end

@@ -1,4 +1,5 @@
 -- Loggers' files of Vaisala CL31, CL51 and CT25K and Campbell CS135 messages, which csrc/ceilo/log_file.h decodes.
+local count_each = require "nephos.ceilo.count_each"
 local dates = require "nephos.ceilo.archive.dates"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
@@ -66,7 +67,7 @@ function reader.header(log)
   end
   -- Units that share a line are different instruments. The file is the one's that sent most.
   local senders = (columns.model * 256 + columns.unit):to("int64")
-  local sender = tensor.zeros{1024}:scatter_add(1, senders + 1, tensor.ones{#senders}):argmax():item() - 1
+  local sender = count_each(senders + 1, 1024):argmax():item() - 1
   header.time, header.on_logger_clock = time_of(log, notes), columns.clock:ne(CLOCK_UTC)
   local own, unstamped = senders:eq(sender), columns.clock:eq(CLOCK_NONE) & header.time:isnan()
   header.instrument, header.unit = MODELS[sender // 256], string.char(sender % 256)

@@ -1,7 +1,7 @@
 -- What a group of slices holds: how long they are, and what their profiles show.
+local count_each = require "nephos.ceilo.count_each"
 local descriptors = require "nephos.ceilo.descriptors"
 local native = require "nephos.native"
-local tensor = require "nephos.tensor"
 
 local census = {}
 
@@ -24,8 +24,7 @@ end
 ---@return integer[] how many there are of each
 function census.tally(bins, count)
   local _ <close> = native.scope()
-  local ones = tensor.ones(bins:shape(), {dtype = "int64"})
-  return tensor.zeros({count}, {dtype = "int64"}):scatter_add(1, bins:to("int64"), ones):totable()
+  return count_each(bins:to("int64"), count):totable()
 end
 
 ---@param values nephos.Tensor

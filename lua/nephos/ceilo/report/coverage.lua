@@ -1,6 +1,7 @@
 -- How much each station measured, and when: by the day in a short record, and otherwise by the month.
 local axis = require "nephos.ceilo.report.axis"
 local chart = require "nephos.ceilo.report.chart"
+local count_each = require "nephos.ceilo.count_each"
 local grid = require "nephos.ceilo.grid"
 local html = require "nephos.html"
 local native = require "nephos.native"
@@ -33,8 +34,7 @@ return function(catalogue, sheets)
   local numbers = (days.midnight - first) // grid.DAY_SECONDS + 1
   local periods, listed = periods_of(first, numbers:max():item())
   local places = tensor.tensor(listed, whole)
-  local possible = tensor.zeros({#periods}, whole):scatter_add(1, places, tensor.full({#places}, grid.MINUTES, whole))
-    :totable()
+  local possible = (count_each(places, #periods) * grid.MINUTES):totable()
   local measured = tensor.zeros({#catalogue.stations * #periods}, whole)
     :scatter_add(1, (days.station - 1) * #periods + places[numbers], days.minutes:to("int64")):reshape(-1, #periods)
   local x, lines = axis.dates(periods), {}

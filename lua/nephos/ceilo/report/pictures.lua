@@ -1,6 +1,7 @@
 -- Pictures of slices, on axes of time and height. Height is stretched near the ground, where most weather differs.
 local axis = require "nephos.ceilo.report.axis"
 local chart = require "nephos.ceilo.report.chart"
+local check = require "nephos.check"
 local grid = require "nephos.ceilo.grid"
 local html = require "nephos.html"
 local native = require "nephos.native"
@@ -45,9 +46,7 @@ function pictures.read(catalogue, rows)
     rows_of_day[day] = rows_of_day[day] or {}
     table.insert(rows_of_day[day], row)
   end
-  local days = {}
-  for day in pairs(rows_of_day) do days[#days + 1] = day end
-  table.sort(days)
+  local days = check.sorted_keys(rows_of_day)
   for from = 1, #days, DAYS_AT_ONCE do
     local scope <close> = native.scope()
     local wanted = table.move(days, from, math.min(from + DAYS_AT_ONCE - 1, #days), 1, {})

@@ -13,31 +13,14 @@ local ROWS_AT_ONCE = 32768
 
 assignments.is_ours = overwrite.marked(table.concat(COLUMNS, ",", 1, 5))
 
----@param text string
----@return string cell
-local function cell(text)
-  return csv.line{text}:sub(1, -2)
-end
-
----@return fun(midnight: integer, minute: integer): string time
-local function time_writer()
-  local clock, dates = {}, {}
-  for minute = 0, grid.MINUTES - 1 do clock[minute] = grid.iso_time(60 * minute):sub(11) end
-  return function(midnight, minute)
-    if minute == grid.MINUTES then midnight, minute = midnight + grid.DAY_SECONDS, 0 end
-    dates[midnight] = dates[midnight] or grid.iso_date(midnight)
-    return dates[midnight] .. clock[minute]
-  end
-end
-
 ---@param path string
 ---@param catalogue nephos.Catalogue
 ---@param names string[]
 ---@param places nephos.Tensor of each slice's name among them, or 0
 function assignments.write(path, catalogue, names, places)
-  local stations, name_cells, time = {}, {[0] = ""}, time_writer()
-  for i, station in ipairs(catalogue.stations) do stations[i] = cell(station.name) end
-  for i, name in ipairs(names) do name_cells[i] = cell(name) end
+  local stations, name_cells, time = {}, {[0] = ""}, grid.iso_time_writer()
+  for i, station in ipairs(catalogue.stations) do stations[i] = csv.cell(station.name) end
+  for i, name in ipairs(names) do name_cells[i] = csv.cell(name) end
   files.write(path, function(put)
     put(csv.line(COLUMNS))
     for from = 1, #places, ROWS_AT_ONCE do
@@ -51,7 +34,7 @@ function assignments.write(path, catalogue, names, places)
         local strangeness, midnight = of.strangeness[i], of.midnight[i]
         -- Rounding must not bring an unknown slice's strangeness down to 1.
         lines[i] = ("%s,%s,%s,%d,%.4f,%s,%.3f,%s,%.3f\n"):format(stations[of.station[i]],
-          time(midnight, of.first[i] - 1), time(midnight, of.last[i]), of.cluster[i], of.probability[i],
+          time(midnight + 60 * (of.first[i] - 1)), time(midnight + 60 * of.last[i]), of.cluster[i], of.probability[i],
           place == 0 and strangeness > 1 and "unknown" or name_cells[place], of.coverage[i], of.provisional[i],
           strangeness > 1 and math.max(strangeness, 1.001) or strangeness)
       end

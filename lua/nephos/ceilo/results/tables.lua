@@ -2,6 +2,7 @@
 -- their receipts. Raises outside failures.
 local assignments = require "nephos.ceilo.results.assignments"
 local catalogue = require "nephos.ceilo.catalogue"
+local count_each = require "nephos.ceilo.count_each"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
 local labels = require "nephos.ceilo.labels"
@@ -10,7 +11,6 @@ local overwrite = require "nephos.overwrite"
 local progress = require "nephos.progress"
 local receipts = require "nephos.ceilo.results.receipts"
 local run_folder = require "nephos.ceilo.run_folder"
-local tensor = require "nephos.tensor"
 local timeline = require "nephos.ceilo.timeline"
 local timeline_csv = require "nephos.ceilo.timeline.csv"
 local timeline_netcdf = require "nephos.ceilo.timeline.netcdf"
@@ -99,7 +99,7 @@ function tables.write(shown, paths, noted, options)
     options.force, function(path) timeline.write(line, {csv = path}) end)
   timeline.write(line, {netcdf = paths.timeline .. ".nc"})
 
-  local sizes = tensor.zeros{shown.settings.clusters}:scatter_add(1, slices.cluster, tensor.ones{#places})
+  local sizes = count_each(slices.cluster, shown.settings.clusters)
   local unknown = slices.strangeness:gt(1):sum():item()
   warnings[#warnings + 1] = unknown > ALARMING_UNKNOWN_SHARE * #places
     and ("%.0f%% of the slices are unknown, being unlike the training data; check their units and calibration with "

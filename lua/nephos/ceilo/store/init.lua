@@ -115,16 +115,6 @@ function Store:block(days, parts)
   return block
 end
 
----Hands over all the days, a few at a time.
----@param parts string[] which of them to read
----@param visit fun(block: nephos.Block, first_day: integer) the block is released afterwards
-function Store:each_block(parts, visit)
-  for first = 1, #self.days, shard.MOST_DAYS do
-    local _ <close> = native.scope()
-    visit(self:block(tensor.range(first, math.min(first + shard.MOST_DAYS - 1, #self.days)), parts), first)
-  end
-end
-
 ---A day that has been sliced again since is found by its station and date.
 ---@param wanted nephos.DayTable
 ---@return integer[] rows

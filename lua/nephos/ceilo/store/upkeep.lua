@@ -1,4 +1,5 @@
 -- Changes to a store, whose folder of shards the caller has locked. Raises outside failures.
+local count_each = require "nephos.ceilo.count_each"
 local day_table = require "nephos.ceilo.day_table"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
@@ -8,7 +9,6 @@ local shard = require "nephos.ceilo.store.shard"
 local snapshots = require "nephos.ceilo.store.snapshots"
 local store = require "nephos.ceilo.store"
 local stored_format = require "nephos.stored_format"
-local tensor = require "nephos.tensor"
 
 local store_upkeep = {}
 
@@ -79,7 +79,7 @@ end
 ---@return nephos.StoredDays
 local function compacted(path, days)
   local shards = days.days.shard
-  local thin = tensor.zeros{#days.texts.shard}:scatter_add(1, shards, tensor.ones{#shards}):lt(shard.MOST_DAYS / 2)
+  local thin = count_each(shards, #days.texts.shard):lt(shard.MOST_DAYS / 2)
   if thin:sum():item() < 2 then return days end
   local rows, tables = thin[shards]:nonzero(), {days}
   for first = 1, #rows, shard.MOST_DAYS do

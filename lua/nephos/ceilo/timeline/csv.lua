@@ -31,14 +31,11 @@ end
 ---@param line nephos.Timeline
 function timeline_csv.write(path, line)
   local _ <close> = native.scope()
-  local runs, DAY = line.runs, grid.DAY_SECONDS
+  local runs, time = line.runs, grid.iso_time_writer()
   local spells = timeline_runs.joined(runs, {cluster = runs.cluster, name = runs.name, provisional = runs.provisional})
-  local function cell(text) return csv.line{text}:sub(1, -2) end
-  local stations = remembered(function(station) return cell(line.stations[station].name) end)
-  local dates = remembered(function(day) return "," .. grid.iso_date(day * DAY) end)
-  local clocks = remembered(function(seconds) return grid.iso_time(seconds):sub(11) end)
+  local stations = remembered(function(station) return csv.cell(line.stations[station].name) end)
   local classes = remembered(function(cluster) return STATUS[cluster] or (",classified,%d,"):format(cluster) end)
-  local names = remembered(function(name) return name > 0 and cell(line.names[name]) or "" end)
+  local names = remembered(function(name) return name > 0 and csv.cell(line.names[name]) or "" end)
 
   files.write(path, function(put)
     put(HEADER)
@@ -49,10 +46,8 @@ function timeline_csv.write(path, line)
         part[key] = column:slice(1, first, math.min(first + ROWS_AT_ONCE - 1, #column)):totable()
       end
       for i, start in ipairs(part.start) do
-        local stop = part.stop[i]
-        rows[i] = stations[part.station[i]] .. dates[start // DAY] .. clocks[start % DAY] .. dates[stop // DAY]
-          .. clocks[stop % DAY] .. classes[part.cluster[i]] .. names[part.name[i]]
-          .. (part.provisional[i] and ",true\n" or ",false\n")
+        rows[i] = stations[part.station[i]] .. "," .. time(start) .. "," .. time(part.stop[i])
+          .. classes[part.cluster[i]] .. names[part.name[i]] .. (part.provisional[i] and ",true\n" or ",false\n")
       end
       put(table.concat(rows))
     end

@@ -1,5 +1,6 @@
 -- One class for each station and minute, from slices that overlap. Raises outside failures.
 local check = require "nephos.check"
+local count_each = require "nephos.ceilo.count_each"
 local grid = require "nephos.ceilo.grid"
 local native = require "nephos.native"
 local overwrite = require "nephos.overwrite"
@@ -11,7 +12,6 @@ local timeline_runs = require "nephos.ceilo.timeline.runs"
 local timeline = {NO_DATA = timeline_runs.NO_DATA, UNKNOWN = timeline_runs.UNKNOWN}
 
 local DAYS_AT_ONCE = 256
-local INTEGERS = {dtype = "int64"}
 
 ---@class nephos.Timeline
 ---@field runs nephos.Runs covering each station from its first midnight to the end of its last day
@@ -33,8 +33,7 @@ end
 ---@return nephos.Tensor runs int32: day, first and last minute, and winner, as in csrc/ceilo/timeline.h
 local function runs_of_days(catalogue, ranks)
   local slices, days, pieces = catalogue.slices, #catalogue.days.midnight, {}
-  local ends = tensor.zeros({days}, INTEGERS):scatter_add(1, slices.day, tensor.ones({#ranks}, INTEGERS)):cumsum(1)
-  local before = 0
+  local ends, before = count_each(slices.day, days):cumsum(1), 0
   for first = 1, days, DAYS_AT_ONCE do
     local scope <close> = native.scope()
     local last = math.min(first + DAYS_AT_ONCE - 1, days)

@@ -1,6 +1,7 @@
 -- A calibration that drifts moves slices between neighbouring clusters: a trend in their shares, but not in the
 -- weather. The drift is estimated from clear air, and its effect by assigning some days again at another gain.
 local cells_of = require "nephos.ceilo.occurrence.cells"
+local count_each = require "nephos.ceilo.count_each"
 local descriptors = require "nephos.ceilo.descriptors"
 local native = require "nephos.native"
 local random = require "nephos.random"
@@ -73,7 +74,7 @@ function drift.sensitivity(catalogue, tally, model)
   for first = 1, #tried, DAYS_AT_ONCE do
     local scope <close> = native.scope()
     local days = tried:slice(1, first, math.min(first + DAYS_AT_ONCE - 1, #tried))
-    local is_tried = cells_of.sums(tensor.ones{#days}, days, day_count):gt(0)
+    local is_tried = count_each(days, day_count):gt(0)
     local block, minutes = catalogue:block(days, model.parts), tally.minutes_won[is_tried[catalogue.slices.day]]
     local function minutes_by_class(change)
       local part = as_catalogue(catalogue, days, block, model:assign(brightened(block, model.parts, change)))
