@@ -1,6 +1,7 @@
 -- Files that appear whole or not at all, and the folders around them. These raise outside failures.
 local check = require "nephos.check"
 local failure = require "nephos.failure"
+local interruption = require "nephos.interruption"
 local lfs = require "lfs"
 local native = require "nephos.native"
 
@@ -43,7 +44,7 @@ end
 ---@param folder string
 ---@return string[] names in order
 function files.list(folder)
-  local opened, next_name, listing, _, closer = pcall(lfs.dir, folder)
+  local opened, next_name, listing, _, closer = interruption.pcall(lfs.dir, folder)
   if not opened then failure.raise("%s", next_name) end
   local names = {}
   for name in next_name, listing, nil, closer do

@@ -68,9 +68,8 @@ end
 -- Gives the seconds that it took to stop, unless it came too early or too late to be noticed.
 function Trials:interrupt()
   local what, status, messages, delay = self:signalled("INT", "-")
-  -- While the options are still being read, it is the interpreter that stops.
-  local noticed = status ~= 0 and files.kind(self.output) and not messages:find("interrupted!\nstack traceback")
-  -- In its last moments, the command has nothing more to say.
+  local noticed = status ~= 0 and files.kind(self.output)
+  -- In its first and last moments, the command has nothing to say.
   local advised = messages == "" or messages:find("nephos: interrupted; run the same command")
   assert(not noticed or status == 130 and advised, ("%s: the status was %d\n%s"):format(what, status, messages))
   assert(not results.of(self.output).partial[1], what .. ": a partial file was left")

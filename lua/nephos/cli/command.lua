@@ -1,4 +1,6 @@
 -- What all subcommands share: typed options, one-line errors, and a summary as text or JSON.
+local interruption = require "nephos.interruption"
+
 local command = {}
 
 ---@class nephos.CommandSpec
@@ -45,7 +47,7 @@ local function add_option(parser, name, spec)
     :argname(spec.argname or "N")
     :convert(function(text)
       local value = PARSERS[spec.kind](text)
-      local valid, message = pcall(spec.check or tostring, value, name)
+      local valid, message = interruption.pcall(spec.check or tostring, value, name)
       if valid then return value end
       return nil, (tostring(message):gsub("^.-:%d+: ", "", 1):gsub("^" .. name, flag))
     end)
@@ -106,7 +108,7 @@ local function execute(spec, parsed)
     if spec.shares then return spec.run(parsed, options) end
     return ranks.alone(spec.run, parsed, options)
   end, explain)
-  if not succeeded and tostring(summary):find("interrupted!$") then
+  if not succeeded and interruption.is(summary) then
     local advice = spec.resumes and "; run the same command again, without --force, to go on"
       or "; run the same command to start again"
     if ranks.is_first() then io.stderr:write("\n") end
@@ -142,7 +144,7 @@ end
 ---@param words string[]
 ---@return integer status
 function command.dispatch(parser, words)
-  local joined, number = pcall(require("nephos.ranks").number)
+  local joined, number = interruption.pcall(require("nephos.ranks").number)
   if not joined then return command.fail(one_line(number), 1) end
   -- argparse prints the help and the version by itself.
   for _, word in ipairs(number > 1 and words or {}) do

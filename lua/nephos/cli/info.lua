@@ -1,11 +1,12 @@
 local command = require "nephos.cli.command"
+local interruption = require "nephos.interruption"
 
 local function gather()
   local native = require "nephos.native"
   local info = native.build() --[[@as table]]
   info.version, info.lua, info.threads = require "nephos.version", _VERSION, native.threads()
   info.devices, info.convolutions = {"cpu"}, require("nephos.nn").fastest_dtype("cpu")
-  local usable, gpu = pcall(native.describe_device, "cuda")
+  local usable, gpu = interruption.pcall(native.describe_device, "cuda")
   if usable then info.devices[2] = "cuda" end
   info.cuda = usable and ("%s, %.1f GB free"):format(gpu.model, gpu.free / 1e9) or tostring(gpu):gsub("^.-:%d+: ", "")
   local library, why_not = require("nephos.ranks.launch").library()

@@ -1,5 +1,6 @@
 -- What the cloud's netCDF files share: CF conventions, axes, and a format with a version.
 local failure = require "nephos.failure"
+local interruption = require "nephos.interruption"
 local netcdf = require "nephos.netcdf"
 local stored_format = require "nephos.stored_format"
 local view = require "nephos.cloud.view"
@@ -53,7 +54,7 @@ end
 ---@param action function
 ---@return any
 function cf_file.blaming_file(action, ...)
-  local succeeded, result = pcall(action, ...)
+  local succeeded, result = interruption.pcall(action, ...)
   if succeeded then return result end
   if type(result) ~= "string" then error(result, 0) end
   return failure.raise("%s", (result:gsub("^.-:%d+: ", "", 1)))

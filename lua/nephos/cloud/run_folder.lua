@@ -5,6 +5,7 @@ local controls_file = require "nephos.cloud.controls_file"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
 local html = require "nephos.html"
+local interruption = require "nephos.interruption"
 local overwrite = require "nephos.overwrite"
 local state_file = require "nephos.cloud.state_file"
 local vdb = require "nephos.cloud.vdb"
@@ -103,17 +104,21 @@ end
 ---Deletes the earlier run, and puts the staged one in its place.
 function RunFolder:replace_earlier_run()
   files.make_folder(self:path(FRAMES))
-  remove_run(self.folder)
-  for _, within in ipairs{FRAMES .. "/", ""} do
-    for _, name in ipairs(files.list(self:staged(within))) do
-      if name ~= FRAMES then failure.unwrap(os.rename(self:staged(within .. name), self:path(within .. name))) end
+  local removed = false
+  interruption.despite(function()
+    if not removed then remove_run(self.folder) end
+    removed = true
+    for _, within in ipairs{FRAMES .. "/", ""} do
+      for _, name in ipairs(files.list(self:staged(within))) do
+        if name ~= FRAMES then failure.unwrap(os.rename(self:staged(within .. name), self:path(within .. name))) end
+      end
     end
-  end
+  end)
 end
 
 function RunFolder:__close()
   local _ <close> = self.lock
-  remove_staging(self)
+  interruption.despite(remove_staging, self)
 end
 
 return RunFolder

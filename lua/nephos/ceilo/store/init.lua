@@ -2,6 +2,7 @@
 local day_table = require "nephos.ceilo.day_table"
 local digest = require "nephos.digest"
 local failure = require "nephos.failure"
+local interruption = require "nephos.interruption"
 local native = require "nephos.native"
 local rounds = require "nephos.ceilo.store.rounds"
 local shard = require "nephos.ceilo.store.shard"
@@ -68,7 +69,7 @@ end
 ---@return nephos.Store
 function store.open(path, index)
   local from = store.INDEX:read(index or path, {without = "sources"})
-  local readable, fingerprint = pcall(store.fingerprint, from)
+  local readable, fingerprint = interruption.pcall(store.fingerprint, from)
   if not readable or fingerprint ~= from.fingerprint then
     failure.raise("%s: the index is damaged; slice again with --force", index or path)
   end

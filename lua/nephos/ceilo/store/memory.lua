@@ -1,5 +1,6 @@
 -- What an index remembers beside its days, so that slicing again need not open an unchanged file.
 local check = require "nephos.check"
+local interruption = require "nephos.interruption"
 local native = require "nephos.native"
 local source_columns = require "nephos.ceilo.archive.source_columns"
 local store = require "nephos.ceilo.store"
@@ -39,9 +40,9 @@ end
 ---@return nephos.StoreMemory?
 ---@return string? message
 function store_memory.read(path)
-  local whole, memory = pcall(read, path)
+  local whole, memory = interruption.pcall(read, path)
   if whole then return memory end
-  if tostring(memory):find("interrupted!$") or tostring(memory):find("memory$") then error(memory, 0) end
+  if tostring(memory):find("memory$") then error(memory, 0) end
   return nil, path .. ": its list of files is damaged; slice again with --force"
 end
 

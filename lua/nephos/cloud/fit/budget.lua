@@ -2,6 +2,7 @@
 local Simulation = require "nephos.cloud.simulation"
 local check = require "nephos.check"
 local image = require "nephos.image"
+local interruption = require "nephos.interruption"
 local native = require "nephos.native"
 local outline = require "nephos.cloud.outline"
 local progress = require "nephos.progress"
@@ -80,7 +81,7 @@ return function(task, limits)
 
   local finished, raised = pcall(search, {stage = task.stage, mask = task.mask, seed = task.seed,
     predicted = task.predicted, simulate = simulate, report = report})
-  if not finished and not (found.best and tostring(raised):find("interrupted!$")) then error(raised, 0) end
+  if not finished and not (found.best and interruption.is(raised)) then error(raised, 0) end
   found.interrupted = not finished or nil
   return found
 end

@@ -1,0 +1,60 @@
+-- Ctrl-C mostly arrives during a call to the system, so these raise it as each of an action's calls to C returns.
+local RunFolder = require "nephos.cloud.run_folder"
+local files = require "nephos.files"
+local interruption = require "nephos.interruption"
+local lfs = require "lfs"
+local support = require "spec.support"
+
+local WAITING = {[os.remove] = true, [os.rename] = true, [lfs.dir] = true, [lfs.attributes] = true}
+
+local function at_every_moment(prepare, action, inspect)
+  for moment = 1, math.huge do
+    local subject, calls = prepare(), 0
+    debug.sethook(function()
+      calls = calls + (WAITING[debug.getinfo(2, "f").func] and 1 or 0)
+      if calls < moment then return end
+      debug.sethook()
+      error("interrupted!")
+    end, "r")
+    local finished, raised = pcall(action, subject)
+    debug.sethook()
+    if calls < moment then return assert.is_true(finished and moment > 1) end
+    assert.is_true(interruption.is(raised), ("at moment %d it gave %s"):format(moment, raised))
+    inspect(subject)
+  end
+end
+
+describe("Ctrl-C", function()
+  it("leaves a cloud's folder with the whole of one run, and nothing else", function()
+    local function stage(path, text)
+      local folder = RunFolder.claim(path, true)
+      files.make_folder(folder:staged("frames"))
+      for _, name in ipairs{"cloud.nc", "index.html"} do support.write(folder:staged(name), text) end
+      return folder
+    end
+    at_every_moment(function()
+      local folder = stage(support.folder(), "new")
+      for _, name in ipairs{"cloud.nc", "index.html"} do support.write(folder:path(name), "old") end
+      return folder
+    end, function(staged)
+      local folder <close> = staged
+      folder:replace_earlier_run()
+    end, function(folder)
+      assert.equal(support.read(folder:path("cloud.nc")), support.read(folder:path("index.html")))
+      assert.is_false(support.exists(folder:path(".run.partial")))
+    end)
+  end)
+
+  it("is not taken for a folder that cannot be listed", function()
+    local folder = support.folder()
+    support.write(folder .. "/a", "")
+    at_every_moment(function() return {folder} end, files.find, function() end)
+  end)
+
+  it("gives no traceback while the options are read", function()
+    local process = assert(io.popen(("LUA_INIT_5_4=%s %s info 2>&1"):format(
+      support.quoted('package.preload.argparse = function() error("interrupted!") end'),
+      support.quoted(support.COMMAND))))
+    assert.same({"", 130}, {process:read("a"), (select(3, process:close()))})
+  end)
+end)
