@@ -135,7 +135,7 @@ tidy/%:
 	@echo clang-tidy $* && clang-tidy --quiet $* -- $(LANGUAGE) $(WARNINGS) $(INCLUDES) -DNEPHOS_ISA=baseline 2>/dev/null
 
 format:
-	clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES)
 
 PYTHON ?= $(BUILD)/peers/bin/python
 

@@ -20,6 +20,13 @@ enum { LANES = 4 };
 // One register of floats, at any address.
 typedef float Floats __attribute__((vector_size(LANES * sizeof(float)), aligned(sizeof(float)), may_alias));
 
+// With the sanitizers' checks, unrolled loops would take minutes to compile.
+#ifdef NEPHOS_SANITIZE
+#define UNROLLED
+#else
+#define UNROLLED _Pragma("GCC unroll 16")
+#endif
+
 // Below this many elements, waking the other threads costs more than they save.
 enum { PARALLEL_GRAIN = 1 << 15 };
 

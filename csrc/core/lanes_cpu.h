@@ -49,6 +49,24 @@ INLINE Real second_half(Real joined) {
   return (Real)((Bits)joined << 16);
 }
 
+typedef uint16_t Halves __attribute__((vector_size(LANES * sizeof(bfloat16)), aligned(sizeof(bfloat16)), may_alias));
+
+INLINE Real load_bfloat16(const bfloat16 *from) {
+  const Halves halves = *(const Halves *)from;
+#if defined(__AVX512F__)
+  return second_half((Real)_mm512_cvtepu16_epi32((__m256i)halves));
+#elif defined(__AVX2__)
+  return second_half((Real)_mm256_cvtepu16_epi32((__m128i)halves));
+#else
+  return second_half((Real) __builtin_convertvector(halves, Bits));
+#endif
+}
+
+INLINE void store_bfloat16(bfloat16 *to, Real value) {
+  const Bits bits = (Bits)value, is_nan = (Bits)(value != value);
+  *(Halves *)to = __builtin_convertvector(((bits + 0x7FFF + (bits >> 16 & 1)) | is_nan) >> 16, Halves);
+}
+
 // These two touch only the first `count` floats, of which there may be more than a register holds.
 INLINE Real load_up_to(const float *from, int64_t count) {
   if (__builtin_expect(count >= LANES, 1)) return load(from);
@@ -125,6 +143,18 @@ INLINE double sum_of_lanes(Real value) {
   double sum = 0;
   for (int lane = 0; lane < LANES; lane++) sum += value[lane];
   return sum;
+}
+
+// The sum in float, by halves.
+INLINE float fold_lanes(Real value) {
+#if defined(__AVX512F__)
+  return _mm512_reduce_add_ps(value);
+#elif defined(__AVX2__)
+  const Four four = _mm256_castps256_ps128(value) + _mm256_extractf128_ps(value, 1);
+  return (four[0] + four[2]) + (four[1] + four[3]);
+#else
+  return (value[0] + value[2]) + (value[1] + value[3]);
+#endif
 }
 
 INLINE Real gather(const float *values, Integers at) {

@@ -11,7 +11,15 @@ static bool suits_winograd(const Conv *conv) {
   const int64_t *x = conv->input->size, *w = conv->weight->size;
   // Transforming the weights pays only if enough tiles share them.
   return memcmp(&conv->settings, &plain, sizeof plain) == 0 && w[1] == 3 && w[2] == 3 && MIN(w[0], w[3]) >= 24 &&
-         MIN(x[1], x[2]) >= 3 && x[0] * x[1] * x[2] >= 512;
+         MIN(x[1], x[2]) >= 3 && x[0] * x[1] * x[2] >= 128;
+}
+
+// For bfloat16, Winograd's products are of 16-bit integers. AMX's tiles multiply far faster than those.
+static bool suits_integers(const Conv *conv) {
+#if defined(__AVX512F__)
+  if (!__builtin_cpu_supports("avx512vnni") || onednn_has_matrix_tiles()) return false;
+#endif
+  return LANES >= 8 && conv->weight->size[0] % 16 == 0 && conv->weight->size[3] % 16 == 0;
 }
 
 // Below AVX-512, oneDNN's matrix product beats its own channels-last convolutions once the rows are long. It does so
@@ -73,9 +81,9 @@ static Status run_widened(const Conv *conv) {
 }
 
 static Status run(const Conv *conv) {
-
   const DType dtype = conv->input->dtype;
-  if (dtype == FLOAT32 && suits_winograd(conv)) return winograd_conv(conv);
+  if (suits_winograd(conv) && (dtype == FLOAT32 || (dtype == BFLOAT16 && suits_integers(conv))))
+    return winograd_conv(conv);
   if (dtype == FLOAT32 && suits_transposing(conv)) return run_transposed(conv);
   if (dtype == FLOAT32 && suits_unfolding(conv)) return unfolded_conv(conv);
   bool done = false;

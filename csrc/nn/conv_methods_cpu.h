@@ -8,7 +8,7 @@
 #define unfolded_conv FOR_ISA(unfolded_conv)
 #define unfold_windows FOR_ISA(unfold_windows)
 
-// float32; 3 x 3, with stride, padding, dilation and groups of 1; at least LANES channels and filters.
+// 3 x 3, with stride, padding, dilation and groups of 1. float32, or bfloat16 with channels and filters in sixteens.
 Status winograd_conv(const Conv *conv);
 
 // float32 or float64, and any settings.

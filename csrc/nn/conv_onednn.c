@@ -121,6 +121,10 @@ bool onednn_has_bfloat16_instructions(void) {
   return (dnnl_get_effective_cpu_isa() & dnnl_cpu_isa_avx512_core_bf16) == dnnl_cpu_isa_avx512_core_bf16;
 }
 
+bool onednn_has_matrix_tiles(void) {
+  return (dnnl_get_effective_cpu_isa() & dnnl_cpu_isa_avx512_core_amx) == dnnl_cpu_isa_avx512_core_amx;
+}
+
 const char *onednn_version(void) {
   static char text[48];
   snprintf(text, sizeof text, "%d.%d.%d", dnnl_version()->major, dnnl_version()->minor, dnnl_version()->patch);

@@ -7,4 +7,5 @@
 Status onednn_conv(const Conv *conv, bool *done);
 
 bool onednn_has_bfloat16_instructions(void);
+bool onednn_has_matrix_tiles(void);
 const char *onednn_version(void);

@@ -9,13 +9,6 @@
 #define panel_narrow FOR_ISA(panel_narrow)
 #define panel_learn FOR_ISA(panel_learn)
 
-// With the sanitizers' checks, the unrolled tiles would take minutes to compile.
-#ifdef NEPHOS_SANITIZE
-#define UNROLLED
-#else
-#define UNROLLED _Pragma("GCC unroll 16")
-#endif
-
 enum { PANEL_VECTORS = PANEL / LANES };
 
 // NaN passes through.

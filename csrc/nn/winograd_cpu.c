@@ -1,192 +1,302 @@
-// 3 x 3 convolution on 4 x 4 tiles, as 36 matrix products with a quarter of the multiplications. Tiles go in rounds
-// that stay in the shared cache: all threads transform a round, then each multiplies some of its 36 planes.
+// 3 x 3 convolution on 4 x 4 tiles, as 36 matrix products with a quarter of the multiplications. A thread takes a block
+// of tiles through all three stages, a panel of WIDTH resulting channels at a time, so that most stays in its cache.
+#include "core/transpose_cpu.h"
 #include "nn/conv_methods_cpu.h"
-#include "nn/gemm_cpu.h"
+#include "nn/reduce.h"
+#include "nn/winograd_squares_cpu.h"
 
-#define VALUE Floats
-#include "nn/winograd.h"
+// Rows that are multiplied together: enough to hide the fetching of the right operand.
+enum { BLOCK = 4 * STRIP };
 
-enum { ROUND_ELEMENTS = 1 << 15, FEWEST_ROUND_TILES = 256 };
+// Filters that are spread together for the weights' gradient: whole blocks, and whole registers.
+enum { GROUP = 2 * BLOCK };
 
-// 36 matrices of rows x channels.
-typedef struct {
-  float *data;
-  int64_t channels, plane_pitch;
-} Planes;
+// Up to this many tiles are one block, whose weights are spread just before their only use.
+enum { FEW_TILES = 22 * STRIP, MOST_SQUARES = MAX(FEW_TILES, 2 * DEPTH) + 1 };
 
-static Status planes_create(int64_t rows, int64_t channels, Tensor *buffer, Planes *planes) {
-  // An odd number of cache lines, or the 36 places that a tile touches would share one cache set.
-  const int64_t pitch = (ceil_div(rows * channels, 16) | 1) * 16;
-  TRY(tensor_create(buffer, host_device(), FLOAT32, SIZES(PLANES, pitch)));
-  *planes = (Planes){buffer->data, channels, pitch};
-  return STATUS_OK;
-}
-
-INLINE Matrix plane(Planes planes, int index, bool transposed) {
-  return (Matrix){planes.data + index * planes.plane_pitch, planes.channels, transposed};
-}
-
-// A square of pixels, of which rows and columns from `begin` to before `end` lie in the image.
-typedef struct {
-  float *image;
-  int64_t corner, row_pitch, column_pitch;
-  int64_t begin[2], end[2];
-} Square;
-
-INLINE Square tile_square(const Tensor *images, int64_t tile, int margin) {
-  const int64_t height = images->size[1], width = images->size[2], channels = images->size[3];
-  const int64_t across = ceil_div(width, TILE), down = ceil_div(height, TILE);
-  const int64_t top = tile / across % down * TILE - margin, left = tile % across * TILE - margin;
-  return (Square){(float *)images->data + tile / across / down * images->stride[0],
-                  (top * width + left) * channels,
-                  width * channels,
-                  channels,
-                  {-top, -left},
-                  {height - top, width - left}};
-}
-
-INLINE Square filter_square(const Tensor *weight, int64_t filter, bool flipped) {
-  const int64_t channels = weight->size[3], sign = flipped ? -1 : 1;
-  return (Square){(float *)weight->data + filter * 9 * channels,
-                  flipped ? 8 * channels : 0,
-                  sign * 3 * channels,
-                  sign * channels,
-                  {0, 0},
-                  {3, 3}};
-}
-
-INLINE bool is_whole(const Square *square, int side) {
-  return MAX(square->begin[0], square->begin[1]) <= 0 && MIN(square->end[0], square->end[1]) >= side;
-}
-
-INLINE bool is_inside(const Square *square, int row, int column) {
-  return row >= square->begin[0] && row < square->end[0] && column >= square->begin[1] && column < square->end[1];
-}
-
-INLINE Floats *pixel(const Square *square, int row, int column, int64_t channel) {
-  return (Floats *)(square->image +
-                    (square->corner + row * square->row_pitch + column * square->column_pitch + channel));
-}
-
-typedef void Transform(const Floats *in, int step, Floats *out);
-
-#define UNROLLED _Pragma("GCC unroll 6")
-
-// The last vector of channels overlaps the one before, so that any count needs no tail.
-#define EACH_VECTOR(channel, count) \
-  for (int64_t start = 0, (channel) = 0; start < (count); start += LANES, (channel) = MIN(start, (count)-LANES))
-
-INLINE void spread_channels(Transform *transform, int side, const Square *square, bool whole, Planes to, int64_t row) {
-  EACH_VECTOR(channel, to.channels) {
-    Floats line[PATCH], half[PATCH][PATCH];
-    UNROLLED for (int i = 0; i < side; i++) {
-      UNROLLED for (int j = 0; j < side; j++) line[j] =
-          whole || is_inside(square, i, j) ? *pixel(square, i, j, channel) : (Floats){0};
-      transform(line, 1, half[i]);
-    }
-    float *out = to.data + row * to.channels + channel;
-    UNROLLED for (int j = 0; j < PATCH; j++) {
-      transform(&half[0][j], PATCH, line);
-      UNROLLED for (int i = 0; i < PATCH; i++, out += to.plane_pitch) * (Floats *)out = line[i];
-    }
-  }
-}
-
-// Transforms a side x side square into one row of all 36 planes.
-INLINE void spread(Transform *transform, int side, Square square, Planes to, int64_t row) {
-  if (is_whole(&square, side))
-    spread_channels(transform, side, &square, true, to, row);
-  else
-    spread_channels(transform, side, &square, false, to, row);
-}
-
-// Transforms one row of all 36 planes into a side x side square.
-INLINE void collect(Transform *transform, int side, Planes from, int64_t row, Square square) {
-  const bool whole = is_whole(&square, side);
-  EACH_VECTOR(channel, from.channels) {
-    Floats line[PATCH], half[PATCH][PATCH];
-    const float *in = from.data + row * from.channels + channel;
-    UNROLLED for (int j = 0; j < PATCH; j++) {
-      UNROLLED for (int i = 0; i < PATCH; i++, in += from.plane_pitch) line[i] = *(const Floats *)in;
-      transform(line, 1, half[j]);
-    }
-    UNROLLED for (int i = 0; i < side; i++) {
-      transform(&half[0][i], PATCH, line);
-      UNROLLED for (int j = 0; j < side; j++) if (whole || is_inside(&square, i, j)) * pixel(&square, i, j, channel) =
-          line[j];
-    }
-  }
-}
-
-static void spread_input(const Tensor *images, int64_t tile, Planes to, int64_t row) {
-  spread(winograd_input, PATCH, tile_square(images, tile, 1), to, row);
-}
+// The floats that one tap of a chunk of weights takes, transposed. It is an odd number of cache lines.
+enum { TURNED_TAP = 2 * DEPTH * WIDTH + 16 };
 
 typedef struct {
-  int64_t tiles, round;
-  Planes input, weight, output;
-} Work;
+  const Conv *conv;
+  const Gains *gains;
+  const Tensor *source, *target; // images: in the weights' gradient, the input and the output's gradient
+  int64_t per_word, tiles;
+  int64_t block, blocks;          // of tiles
+  int64_t panels, shares;         // of the resulting channels; threads take shares of the panels
+  int64_t parts;                  // of the blocks, likewise
+  int64_t chunks;                 // the left operand's sets of planes
+  Planes left, right, sums;       // without their data
+  float *weights, *weights_units; // spread for all blocks, if there are several
+  void *zeros;
+} Plan;
+
+// What one thread works in.
+typedef struct {
+  Planes left, right, sums;
+  float *left_units, *turned;
+  void *sink;
+  Square *squares;
+} Room;
+
+// An odd number of cache lines, or the 36 places that a square touches would share one cache set.
+static int64_t odd_lines(int64_t words) {
+  return (ceil_div(words, 16) | 1) * 16;
+}
+
+static Planes planes_of(int64_t rows, int64_t pitch) {
+  return (Planes){NULL, odd_lines(rows * pitch), pitch};
+}
+
+static Planes planes_from(Planes planes, int64_t word) {
+  planes.data += word;
+  return planes;
+}
+
+// Without `memory` it only measures.
+static int64_t lay_out(const Plan *plan, float *memory, Room *room) {
+  const int64_t channels = MAX(plan->source->size[3], plan->target->size[3]);
+  *room = (Room){.left = plan->left, .right = plan->right, .sums = plan->sums};
+  float *sink = NULL, *squares = NULL;
+  const struct {
+    float **start;
+    int64_t words;
+  } pieces[] = {{&room->left.data, plan->chunks * PLANES * plan->left.plane_pitch},
+                {&room->right.data, PLANES * plan->right.plane_pitch},
+                {&room->sums.data, PLANES * plan->sums.plane_pitch},
+                {&room->left_units, MAX(channels, plan->block)},
+                {&room->turned, 9L * TURNED_TAP},
+                {&sink, channels},
+                {&squares, MOST_SQUARES * sizeof(Square) / sizeof(float)}};
+  int64_t words = 0;
+  for (int i = 0; i < COUNT_OF(pieces); words += odd_lines(pieces[i++].words))
+    if (memory) *pieces[i].start = memory + words;
+  room->sink = sink;
+  room->squares = (Square *)squares;
+  return words;
+}
+
+static int64_t columns_in(const Tensor *images, int64_t panel) {
+  return MIN(WIDTH, images->size[3] - panel * WIDTH);
+}
 
 // The input gradient is a convolution of the output gradient with the weights flipped and transposed.
-static bool convolve(const Conv *conv, const Work *work) {
-  const bool forward = conv->pass == CONV_FORWARD;
-  const Tensor *source = forward ? conv->input : conv->output, *target = conv_result(conv);
-  const Planes from = forward ? work->input : work->output, to = forward ? work->output : work->input;
-  bool succeeded = true;
-#pragma omp for nowait
-  for (int64_t filter = 0; filter < conv->weight->size[0]; filter++)
-    spread(winograd_weight, 3, filter_square(conv->weight, filter, !forward), work->weight, filter);
-  for (int64_t first = 0; first < work->tiles; first += work->round) {
-    const int64_t count = MIN(work->round, work->tiles - first);
-#pragma omp for
-    for (int64_t row = 0; row < count; row++) spread_input(source, first + row, from, row);
-#pragma omp for schedule(dynamic)
-    for (int index = 0; index < PLANES; index++)
-      succeeded &=
-          gemm_float32(count, to.channels, from.channels, plane(from, index, false),
-                       plane(work->weight, index, forward), false, to.data + index * to.plane_pitch, to.channels);
-#pragma omp for nowait
-    for (int64_t row = 0; row < count; row++)
-      collect(winograd_output, TILE, to, row, tile_square(target, first + row, 0));
+static void spread_weights(const Plan *plan, const Room *room, int64_t panel, int64_t chunk, Planes to, float *units) {
+  const bool forward = plan->conv->pass == CONV_FORWARD;
+  const int64_t channels = plan->conv->weight->size[3], columns = columns_in(plan->target, panel);
+  const int64_t first = chunk * DEPTH * plan->per_word;
+  const int64_t count = MIN(DEPTH * plan->per_word, plan->source->size[3] - first);
+  float *weights = plan->conv->weight->data;
+  for (int64_t tap = 0; forward && tap < 9; tap++)
+    transpose_words(columns, count, weights + (panel * WIDTH * 9 + tap) * channels + first, 9 * channels,
+                    room->turned + tap * TURNED_TAP, WIDTH);
+  for (int64_t row = 0; row < count; row++) {
+    if (forward)
+      find_taps(room->turned + row * WIDTH, TURNED_TAP, false, &room->squares[row]);
+    else
+      find_taps(weights + (first + row) * 9 * channels + panel * WIDTH, channels, true, &room->squares[row]);
   }
-  return succeeded;
+  spread_columns(plan->gains, FILTER_TAPS, room->squares, count, 0, columns, to, units);
 }
 
-static bool find_weight_gradient(const Conv *conv, const Work *work) {
-  const Planes input = work->input, output = work->output, weight = work->weight;
-  bool succeeded = true;
-  for (int64_t first = 0; first < work->tiles; first += work->round) {
-    const int64_t count = MIN(work->round, work->tiles - first);
-#pragma omp for
-    for (int64_t row = 0; row < count; row++) {
-      spread_input(conv->input, first + row, input, row);
-      spread(winograd_output_gradient, TILE, tile_square(conv->output, first + row, 0), output, row);
-    }
-#pragma omp for schedule(dynamic)
-    for (int index = 0; index < PLANES; index++)
-      succeeded &=
-          gemm_float32(output.channels, input.channels, count, plane(output, index, true), plane(input, index, false),
-                       first > 0, weight.data + index * weight.plane_pitch, weight.channels);
+static Ahead weights_ahead(const Plan *plan, int64_t piece) {
+  if (piece == plan->panels * plan->chunks) return (Ahead){0};
+  const bool forward = plan->conv->pass == CONV_FORWARD;
+  const int64_t *size = plan->conv->weight->size, depth = DEPTH * plan->per_word;
+  const int64_t row = piece % plan->chunks * depth, column = piece / plan->chunks * WIDTH;
+  const int64_t filter = forward ? column : row, channel = forward ? row : column;
+  return taps_ahead(plan->conv->weight->data, size[3], filter, MIN(forward ? WIDTH : depth, size[0] - filter), channel,
+                    MIN(forward ? depth : WIDTH, size[3] - channel));
+}
+
+static Planes kept_weights(const Plan *plan, int64_t piece) {
+  return (Planes){plan->weights + piece * PLANES * plan->right.plane_pitch, plan->right.plane_pitch, WIDTH};
+}
+
+static PlaneProduct product_of(const Plan *plan, const Room *room, SquareKind left, SquareKind right, float *units) {
+  const Gains *gains = plan->gains;
+  return (PlaneProduct){.left = room->left,
+                        .right = room->right,
+                        .sums = room->sums,
+                        .units = gains ? units : NULL,
+                        .left_gains = gains ? gains->of[left] : NULL,
+                        .right_gains = gains ? gains->of[right] : NULL};
+}
+
+static void convolve_block(const Plan *plan, const Room *room, int64_t first, int64_t rows, int64_t share) {
+  const int64_t channels = plan->source->size[3];
+  Square square;
+  for (int64_t row = 0; row < rows; row++) {
+    find_tile(plan->source, first + row, 1, plan->zeros, &square);
+    room->left_units[row] = spread_row(plan->gains, &square, channels, planes_from(room->left, row * room->left.pitch));
   }
+  for (int64_t panel = plan->panels * share / plan->shares; panel < plan->panels * (share + 1) / plan->shares;
+       panel++) {
+    const int64_t columns = columns_in(plan->target, panel);
+    for (int64_t chunk = 0; chunk < plan->chunks; chunk++) {
+      const int64_t piece = panel * plan->chunks + chunk;
+      const bool last = piece + 1 == plan->panels * plan->chunks;
+      float own_units[WIDTH];
+      PlaneProduct product = product_of(plan, room, INPUT_PATCH, FILTER_TAPS,
+                                        plan->weights ? plan->weights_units + piece * WIDTH : own_units);
+      if (plan->weights)
+        product.right = kept_weights(plan, piece);
+      else
+        spread_weights(plan, room, panel, chunk, room->right, own_units);
+      product.left.data += chunk * PLANES * product.left.plane_pitch;
+      product.ahead[0] =
+          plan->weights ? tiles_ahead(plan->source, first + rows, last ? rows : 0) : weights_ahead(plan, piece + 1);
+      product.ahead[1] = tiles_ahead(plan->target, first, plan->weights && piece == 0 ? rows : 0);
+      product.rows = rows;
+      product.columns = columns;
+      product.depth = MIN(DEPTH, channels / plan->per_word - chunk * DEPTH);
+      product.adding = chunk > 0;
+      multiply_planes(&product);
+    }
+    for (int64_t row = 0; row < rows; row++) {
+      find_tile(plan->target, first + row, 0, room->sink, &square);
+      collect_pixels(plan->gains, planes_from(room->sums, row * WIDTH), room->left_units[row], &square, panel * WIDTH,
+                     columns);
+    }
+  }
+}
+
+static void convolve(const Plan *plan, const Room *room) {
+  if (plan->weights) {
 #pragma omp for
-  for (int64_t filter = 0; filter < output.channels; filter++)
-    collect(winograd_weight_gradient, 3, weight, filter, filter_square(conv->weight, filter, false));
-  return succeeded;
+    for (int64_t piece = 0; piece < plan->panels * plan->chunks; piece++)
+      spread_weights(plan, room, piece / plan->chunks, piece % plan->chunks, kept_weights(plan, piece),
+                     plan->weights_units + piece * WIDTH);
+  }
+#pragma omp for schedule(guided) nowait
+  for (int64_t task = 0; task < plan->blocks * plan->shares; task++) {
+    const int64_t first = task / plan->shares * plan->block;
+    convolve_block(plan, room, first, MIN(plan->block, plan->tiles - first), task % plan->shares);
+  }
+}
+
+static void find_tiles(const Plan *plan, const Room *room, const Tensor *images, int margin, int64_t first,
+                       int64_t count) {
+  for (int64_t i = 0; i < count; i++) find_tile(images, first + i, margin, plan->zeros, &room->squares[i]);
+  for (int pixel = 0; pixel < PLANES; pixel++) room->squares[count].at[pixel] = plan->zeros;
+}
+
+static Planes filters_from(const Room *room, int64_t filter) {
+  return planes_from(room->left, filter / GROUP * PLANES * room->left.plane_pitch + filter % GROUP);
+}
+
+// Here the tiles are summed over, and the rows are filters.
+static void learn_block(const Plan *plan, const Room *room, int64_t first, int64_t count, int64_t share, bool adding,
+                        float *gradient) {
+  const int64_t filters = plan->target->size[3], channels = plan->source->size[3];
+  find_tiles(plan, room, plan->target, 0, first, count);
+  for (int64_t filter = 0; filter < filters; filter += GROUP)
+    spread_columns(plan->gains, GRADIENT_TILE, room->squares, count, filter, MIN(GROUP, filters - filter),
+                   filters_from(room, filter), room->left_units + filter);
+  find_tiles(plan, room, plan->source, 1, first, count);
+  for (int64_t panel = plan->panels * share / plan->shares; panel < plan->panels * (share + 1) / plan->shares;
+       panel++) {
+    float units[WIDTH];
+    PlaneProduct product = product_of(plan, room, GRADIENT_TILE, INPUT_PATCH, units);
+    product.columns = columns_in(plan->source, panel);
+    product.depth = ceil_div(count, plan->per_word);
+    product.left_is_transposed = true;
+    spread_columns(plan->gains, INPUT_PATCH, room->squares, count, panel * WIDTH, product.columns, room->right, units);
+    for (int64_t top = 0; top < filters; top += BLOCK) {
+      product.left = filters_from(room, top);
+      product.rows = MIN(BLOCK, filters - top);
+      product.ahead[0] = taps_ahead(gradient, channels, top, product.rows, panel * WIDTH, product.columns);
+      const bool fetching = panel + 1 == plan->panels && top <= BLOCK;
+      product.ahead[1] = tiles_ahead(top > 0 ? plan->source : plan->target, first + count, fetching ? count : 0);
+      multiply_planes(&product);
+      for (int64_t row = 0; row < product.rows; row++) {
+        Square taps;
+        find_taps(gradient + (top + row) * 9 * channels, channels, false, &taps);
+        collect_weights(adding, planes_from(room->sums, row * WIDTH), plan->gains ? room->left_units[top + row] : 1,
+                        &taps, panel * WIDTH, product.columns);
+      }
+    }
+  }
+}
+
+// Each part of the tiles has a gradient of its own.
+static void learn(const Plan *plan, const Room *room, float *gradients) {
+#pragma omp for nowait
+  for (int64_t task = 0; task < plan->parts * plan->shares; task++) {
+    const int64_t part = task / plan->shares;
+    const int64_t begin = plan->tiles * part / plan->parts, end = plan->tiles * (part + 1) / plan->parts;
+    const int64_t block = ceil_div(end - begin, ceil_div(end - begin, plan->block));
+    for (int64_t first = begin; first < end; first += block)
+      learn_block(plan, room, first, MIN(block, end - first), task % plan->shares, first > begin,
+                  gradients + part * tensor_count(plan->conv->weight));
+  }
+}
+
+static Plan plan_of(const Conv *conv, const Gains *gains, int threads) {
+  const bool back = conv->pass == CONV_INPUT_GRADIENT;
+  Plan plan = {.conv = conv,
+               .gains = gains,
+               .source = back ? conv->output : conv->input,
+               .target = back ? conv->input : conv->output,
+               .per_word = gains ? 2 : 1,
+               .tiles = count_tiles(conv->input),
+               .parts = 1};
+  const int64_t from = plan.source->size[3], to = plan.target->size[3];
+  if (conv->pass == CONV_WEIGHT_GRADIENT) {
+    const int64_t depth = from + to <= 2L * WIDTH ? DEPTH / 2 : DEPTH;
+    plan.block = MIN(depth * plan.per_word, plan.tiles);
+    plan.panels = ceil_div(from, WIDTH);
+    // Every share spreads the output's gradient again, while every part has its own result to add.
+    plan.shares = clamp_index(plan.panels / 2, 1, threads);
+    while (threads % plan.shares != 0) plan.shares--;
+    plan.parts = clamp_index(plan.tiles / BLOCK, 1, threads / plan.shares);
+    plan.chunks = ceil_div(to, GROUP);
+    plan.left = planes_of(ceil_div(plan.block, plan.per_word), GROUP);
+    plan.right = planes_of(ceil_div(plan.block, plan.per_word), WIDTH);
+    plan.sums = planes_of(BLOCK, WIDTH);
+    return plan;
+  }
+  plan.panels = ceil_div(to, WIDTH);
+  plan.block = plan.tiles <= FEW_TILES && plan.panels >= threads ? round_up_to(plan.tiles, STRIP) : BLOCK;
+  plan.blocks = ceil_div(plan.tiles, plan.block);
+  plan.shares = MIN(plan.panels, ceil_div(threads, plan.blocks));
+  plan.chunks = ceil_div(from / plan.per_word, DEPTH);
+  plan.left = planes_of(plan.block, MIN(DEPTH, round_up_to(from / plan.per_word, LANES)));
+  plan.right = planes_of(MIN(DEPTH, from / plan.per_word), WIDTH);
+  plan.sums = planes_of(plan.block, WIDTH);
+  return plan;
 }
 
 Status winograd_conv(const Conv *conv) {
-  const int64_t *size = conv->input->size, channels = size[3], filters = conv->weight->size[0];
-  Work work = {.tiles = size[0] * ceil_div(size[1], TILE) * ceil_div(size[2], TILE)};
-  const int64_t most = MAX(ROUND_ELEMENTS / (channels + filters), FEWEST_ROUND_TILES);
-  work.round = ceil_div(work.tiles, ceil_div(work.tiles, most));
-  TEMPORARY(input);
-  TEMPORARY(weight);
-  TEMPORARY(output);
-  TRY(planes_create(work.round, channels, &input, &work.input));
-  TRY(planes_create(filters, channels, &weight, &work.weight));
-  TRY(planes_create(work.round, filters, &output, &work.output));
-  bool succeeded = true;
-#pragma omp parallel reduction(& : succeeded)
-  succeeded &= conv->pass == CONV_WEIGHT_GRADIENT ? find_weight_gradient(conv, &work) : convolve(conv, &work);
-  return gemm_status(succeeded);
+  const int threads = omp_get_max_threads();
+  Gains gains;
+  find_gains(&gains);
+  Plan plan = plan_of(conv, conv->input->dtype == BFLOAT16 ? &gains : NULL, threads);
+  TEMPORARY(rooms);
+  TEMPORARY(zeros);
+  TEMPORARY(weights);
+  TEMPORARY(partial);
+  const int64_t room_words = lay_out(&plan, NULL, &(Room){0});
+  TRY(tensor_create(&rooms, host_device(), FLOAT32, SIZES(threads, room_words)));
+  TRY(tensor_create(&zeros, host_device(), FLOAT32, SIZES(MAX(plan.source->size[3], plan.target->size[3]))));
+  plan.zeros = memset(zeros.data, 0, zeros.storage->bytes);
+  if (plan.blocks > 1) {
+    const int64_t pieces = plan.panels * plan.chunks, words = pieces * PLANES * plan.right.plane_pitch;
+    TRY(tensor_create(&weights, host_device(), FLOAT32, SIZES(words + pieces * WIDTH)));
+    plan.weights = weights.data;
+    plan.weights_units = plan.weights + words;
+  }
+  if (plan.parts > 1)
+    TRY(tensor_create(&partial, host_device(), FLOAT32, SIZES(plan.parts, tensor_count(conv->weight))));
+#pragma omp parallel num_threads(threads)
+  {
+    Room room;
+    lay_out(&plan, (float *)rooms.data + omp_get_thread_num() * rooms.stride[0], &room);
+    if (conv->pass == CONV_WEIGHT_GRADIENT)
+      learn(&plan, &room, plan.parts > 1 ? partial.data : conv->weight->data);
+    else
+      convolve(&plan, &room);
+  }
+  return plan.parts > 1 ? host_device()->reduce->reduce(REDUCE_SUM, &partial, tensor_fold(&partial, 0, 0), conv->weight)
+                        : STATUS_OK;
 }

@@ -30,7 +30,8 @@ describe("convolution", function()
       {5, 17, 11, 29, 50, 3, 2, 1},
       {2, 9, 9, 70, 48, 1, 2, 1}, {2, 21, 20, 3, 64, 7, 2, 1}, {1, 8, 8, 16, 16, 3, 1, 16}, {1, 1, 1, 5, 3, 3, 1, 1},
       {2, 9, 11, 8, 3, 3, 1, 1}, {2, 6, 5, 19, 1, 4, 1, 1}, {3, 4, 5, 16, 2, 1, 1, 1}, {2, 9, 8, 3, 16, 3, 2, 1},
-      {2, 7, 9, 21, 21, 3, 2, 21}}
+      {2, 7, 9, 21, 21, 3, 2, 21}, {3, 13, 15, 48, 80, 3, 1, 1}, {9, 17, 18, 144, 32, 3, 1, 1},
+      {5, 5, 7, 272, 208, 3, 1, 1}, {1, 47, 50, 32, 112, 3, 1, 1}}
     for channels = 1, 17, 2 do shapes[#shapes + 1] = {21, 6, 10, channels, 41, 1, 2, 1} end
     for _ = 1, 8 do
       local groups = stream:integer(1, 2)
@@ -49,6 +50,36 @@ describe("convolution", function()
           table.concat(shape, ","))
       end)
     end
+  end)
+
+  describe("in bfloat16, which Winograd's method multiplies as scaled integers,", function()
+    local function convolve(x, w) return nn.conv2d(x, w, {padding = 1}) end
+    local stream = nephos.random.stream(7)
+
+    it("is within twice the error of rounding its result and weights, whatever each sample's size", function()
+      local sizes = nephos.tensor{1e-12, 1, 1e12, 3e-4}:reshape(4, 1, 1, 1)
+      local x, w = (stream:randn{4, 14, 14, 256}:relu() * sizes):to("bfloat16"), stream:randn{32, 3, 3, 256}
+      local exact = convolve(x:to("float64"), w:to("float64"))
+      local errors = (convolve(x, w):to("float64") - exact):norm{2, 3, 4} / exact:norm{2, 3, 4}
+      assert.is_true(errors:max():item() < 2 * math.sqrt(2) * 1.7e-3, tostring(errors))
+    end)
+
+    it("cannot overflow, even where all signs agree", function()
+      for _, signs in ipairs{{1, 1, 1, 1, 1, 1}, {1, -1, -1, 1, 1, -1}, {-1, -1, -1, 1, 1, 1}, {1, -1, 1, -1, 1, -1}} do
+        local line = nephos.cat{nephos.tensor(signs), nephos.tensor(signs)}
+        local x = (line:reshape(1, 12, 1, 1) * line:reshape(1, 1, 12, 1)):expand(16, 12, 12, 128)
+        local w = x:slice(1, 1, 1):slice(2, 1, 3):slice(3, 1, 3):expand(32, 3, 3, 128)
+        support.assert_close(convolve(x:to("float64"), w:to("float64")), convolve(x:to("bfloat16"), w), 1e-2)
+      end
+    end)
+
+    it("keeps zeros, and passes on a NaN to its own sample alone", function()
+      local x = nephos.zeros{2, 9, 9, 32}
+      x[2][5][5][7] = 0 / 0
+      local y, _, of_weights = table.unpack(passes(convolve, "bfloat16", x, stream:randn{32, 3, 3, 32}))
+      assert.same({true, false, false},
+        {y[1]:eq(0):all():item(), y[2][4][6]:isfinite():any():item(), of_weights:select(4, 7):isfinite():any():item()})
+    end)
   end)
 
   it("says what does not fit", function()
