@@ -33,6 +33,7 @@ local NOT_UNITS = {name = true, date = true, source = true, method = true, note 
 
 ---@class nephos.CsvTable
 ---@field units table<string, string> for each column found: what follows its name, in lower case and without spaces
+---@field remarks table<string, string> the same, with a space between its words
 ---@field rows nephos.CsvRow[]
 ---@field ignored string[] the other headings
 ---@field package columns table<string, nephos.CsvColumn>
@@ -94,13 +95,14 @@ end
 ---@param heading string
 ---@return string words in lower case, with one space between them
 local function words_of(heading)
-  return trimmed((heading:gsub("(%l)(%u%l)", "%1 %2"):lower():gsub("[^%w%%/]+", " ")))
+  local parted = heading:gsub("(%l)(%u%l)", "%1 %2"):gsub("(%l)(%u)%f[%A]", "%1 %2")
+  return trimmed((parted:lower():gsub("[^%w%%/]+", " ")))
 end
 
 ---@param heading string
 ---@param columns table<string, nephos.CsvColumn>
 ---@return string? column the one with the longest name that starts the heading
----@return string unit
+---@return string remark the words after that name
 local function column_of(heading, columns)
   local words, bare, best, length = words_of(heading), words_of(heading:match("^[^(%[]*")), nil, 0
   for column, spec in pairs(columns) do
@@ -110,7 +112,7 @@ local function column_of(heading, columns)
       if #name > length and starts and (bare == name or not spec.text) then best, length = column, #name end
     end
   end
-  return best, (words:sub(length + 1):gsub("^[ /]+", ""):gsub("^in ", ""):gsub(" ", ""))
+  return best, (words:sub(length + 1):gsub("^[ /]+", ""):gsub("^in ", ""))
 end
 
 ---@param cells string[]
@@ -121,7 +123,7 @@ end
 
 ---@class nephos.CsvHeader
 ---@field places table<string, integer>
----@field units table<string, string>
+---@field remarks table<string, string>
 ---@field missing string[]
 ---@field repeated? string
 ---@field cells string[]
@@ -134,15 +136,15 @@ end
 ---@param columns table<string, nephos.CsvColumn>
 ---@return nephos.CsvHeader
 local function as_header(cells, ends, columns)
-  local header = {places = {}, units = {}, missing = {}, cells = cells, ends = ends, ignored = {},
+  local header = {places = {}, remarks = {}, missing = {}, cells = cells, ends = ends, ignored = {},
     named = is_comment(cells) and -0.5 or 0}
   for place, cell in ipairs(cells) do
-    local column, unit = column_of(cell, columns)
+    local column, remark = column_of(cell, columns)
     if column then
       local earlier = header.places[column]
       header.repeated = earlier and ("both '%s' and '%s' are %s"):format(cells[earlier], cell, column)
         or header.repeated
-      header.places[column], header.units[column] = place, unit
+      header.places[column], header.remarks[column] = place, remark
       header.named = header.named + (earlier and 0 or 1)
     elseif cell ~= "" then
       table.insert(header.ignored, cell)
@@ -252,7 +254,8 @@ function csv_reader.read(path, columns)
   local text = read_text(path)
   local header, separator, header_line = find_header(text, columns)
   if header.repeated then failure.raise("line %d: %s; remove or rename one", header_line, header.repeated) end
-  local rows = {}
+  local rows, units = {}, {}
+  for column, remark in pairs(header.remarks) do units[column] = remark:gsub(" ", "") end
   for line, cells, ends in rows_of(text, separator) do
     -- Files that were joined repeat their header.
     if line > header_line and not is_comment(cells) and table.concat(cells) ~= table.concat(header.cells) then
@@ -272,8 +275,8 @@ function csv_reader.read(path, columns)
       rows[#rows + 1] = next(row.cells) and row or nil
     end
   end
-  return setmetatable({units = header.units, rows = rows, ignored = header.ignored, columns = columns,
-    decimal_mark = find_decimal_mark(rows, separator, columns)}, Table)
+  return setmetatable({units = units, remarks = header.remarks, rows = rows, ignored = header.ignored,
+    columns = columns, decimal_mark = find_decimal_mark(rows, separator, columns)}, Table)
 end
 
 ---For a table of numbers: if no cell of the first row starts like one, that row holds the units.
@@ -284,7 +287,9 @@ function Table:take_units_row()
     if compact(cell):find("^[+-]?[.,]?%d") then return end
   end
   for column, cell in pairs(table.remove(self.rows, 1).cells) do
-    if self.units[column] == "" then self.units[column] = words_of(cell):gsub(" ", "") end
+    if self.units[column] == "" then
+      self.remarks[column], self.units[column] = words_of(cell), words_of(cell):gsub(" ", "")
+    end
   end
 end
 

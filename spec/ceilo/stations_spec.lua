@@ -87,6 +87,16 @@ describe("a table of stations", function()
     assert.same({"x", 2, 1}, {file.station, file.longitude, file.calibration})
   end)
 
+  it("takes a direction from a heading only where a whole word gives one", function()
+    for headings, sign in pairs{["Latitude (signed),Longitude (WGS84)"] = 1, ["lat (degrees),lon (degs)"] = 1,
+      ["lat (S/N),lon (W-E)"] = 1, ["lat (south negative),lon (west is negative)"] = 1, ["lat (°N),lon (deg E)"] = 1,
+      ["lat (deg S),lon (deg W)"] = -1, ["lat (degrees_south),lon (decimal degrees west)"] = -1,
+      ["lat_degS,lon_degW"] = -1, ["lat (°S),lon (positive west)"] = -1, ["lat,lon\n,,deg S,deg W"] = -1} do
+      local file = assert(read(NOON, "name,files," .. headings .. "\nx,*,33,70"))
+      assert.same({33 * sign, 70 * sign}, {file.latitude, file.longitude}, headings)
+    end
+  end)
+
   it("has its warnings shown under --quiet", function()
     local folder = products.folder{a = NOON, ["s.csv"] = "name,files\nx,b"}
     local status, output, errors =

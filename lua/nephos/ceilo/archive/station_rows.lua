@@ -26,6 +26,7 @@ local COLUMNS = {
 }
 
 local STILL = {now = true, present = true, today = true, ongoing = true, open = true, current = true}
+local DIRECTIONS = {n = "N", north = "N", s = "S", south = "S", e = "E", east = "E", w = "W", west = "W"}
 local METRES = {[""] = 1, m = 1, masl = 1, asl = 1, mamsl = 1, amsl = 1, mmsl = 1, msl = 1, metres = 1, meters = 1,
   mabovesealevel = 1, ft = 0.3048, feet = 0.3048, km = 1000}
 
@@ -48,6 +49,16 @@ local function refuse(row, column, advice)
     row.cells[column]:sub(1, 40), advice)
 end
 
+---@param remark string of a heading, such as "deg w", "east negative" or "wgs84"
+---@param letters string the positive direction and the negative one
+---@return boolean whether its plain numbers lie in the negative direction
+local function is_reversed(remark, letters)
+  local said = {}
+  for word in remark:gmatch("%w+") do said[DIRECTIONS[word] or word] = true end
+  local positive, negative = said[letters:sub(1, 1)], said[letters:sub(2)]
+  return positive ~= negative and negative ~= (said.negative or said.neg or said.minus)
+end
+
 ---Decimal degrees, or degrees, minutes and seconds, with a sign or a compass letter.
 ---@param sheet nephos.CsvTable
 ---@param row nephos.CsvRow
@@ -68,9 +79,8 @@ local function degrees(sheet, row, column, letters, largest)
   if place == 1 or place > 60 ^ 3 or value > largest or letter and (minus ~= "" or not letters:find(letter)) then
     refuse(row, column, ("is not from -%d to %d degrees"):format(largest, largest))
   end
-  local headed = sheet.units[column]:gsub("^deg[res]*", ""):sub(1, 1):upper()
   if minus ~= "" then value = -value end
-  if (letter or headed) == letters:sub(2) then value = -value end
+  if letter == letters:sub(2) or not letter and is_reversed(sheet.remarks[column], letters) then value = -value end
   return value > 180 and value - 360 or value
 end
 
