@@ -11,8 +11,8 @@ local add, ceilo, fails, hours, put, read = archives.add, nephos.ceilo, support.
   archives.put, support.read
 
 local function options(folder, changes)
-  local chosen = fixtures.options(folder, {clusters = 3, epochs = 2, batch = 8})
-  for name, value in pairs(changes or {}) do chosen[name] = value end
+  local chosen = fixtures.options(folder, changes)
+  chosen.clusters, chosen.batch = 3, 8
   return chosen
 end
 
@@ -171,10 +171,31 @@ describe("assigned days", function()
     fails("another run is writing", assign(folder, days, support.folder() .. "/new.csv"))
   end)
 
+  it("keep a second run from their table, timeline and features, whatever its days and model", function()
+    local days, folder = trained()
+    local out, other_days, other_model = support.folder(), add(support.folder(), {3}, 1, 1), fixtures.copy(folder)
+    local features, tried = out .. "/f.h5", false
+    local summary = assert(archives.replacing(require "nephos.ceilo.store.shard", "write", function(write, ...)
+      if tried then return write(...) end
+      tried = true
+      fails("another run is writing " .. out .. "/a.csv", assign(folder, other_days, out .. "/a.csv"))
+      fails("another run is writing", assign(other_model, days, out .. "/./a.csv", {apart = true, force = true}))
+      fails("a.timeline.csv; wait", assign(folder, other_days, out .. "/a"))
+      fails("f.h5; wait", assign(folder, other_days, out .. "/b.csv", {features = features}))
+      fails("f.h5; wait", ceilo.run(days, options(other_model, {features = features})))
+      assert(assign(folder, other_days, out .. "/b.csv"))
+      return write(...)
+    end, function() return assign(folder, days, out .. "/a.csv", {features = features}) end))
+    assert.same({4, true}, {summary.days, tried})
+    assert.same({"a.csv", "a.timeline.csv", "a.timeline.nc", "b.csv", "b.timeline.csv", "b.timeline.nc", "f.h5"},
+      files.list(out))
+  end)
+
   it("leave nothing behind if there are none", function()
     local _, folder = trained()
-    fails("there are no files", assign(folder, support.folder(), support.folder() .. "/a.csv"))
-    assert.is_false(support.exists(folder .. "/assigned"))
+    local out = support.folder()
+    fails("there are no files", assign(folder, support.folder(), out .. "/a.csv"))
+    assert.same({false, {}}, {support.exists(folder .. "/assigned"), files.list(out)})
   end)
 
   it("are written with their names, and unknown where they are strange", function()

@@ -7,6 +7,7 @@ local failure = require "nephos.failure"
 local features = require "nephos.ceilo.results.features"
 local input_files = require "nephos.ceilo.archive.input_files"
 local options = require "nephos.ceilo.options"
+local outputs = require "nephos.ceilo.outputs"
 local ranks = require "nephos.ranks"
 local real_path = require "nephos.real_path"
 local receipts = require "nephos.ceilo.results.receipts"
@@ -26,12 +27,10 @@ local function table_paths(output)
     receipt = real_path(output)}
 end
 
----@param request nephos.CollectionRequest
+---@param folder string the model's
 ---@param resolved table the options
----@return string home of the days and their results
----@return string? warning
-local function prepare(request, resolved)
-  local own = run_folder.paths(request.folder)
+local function check_outputs(folder, resolved)
+  local own = run_folder.paths(folder)
   for _, name in ipairs{own.assignments, own.timeline .. ".csv"} do
     if real_path(name) == real_path(resolved.output) then
       failure.raise("%s is the model's own table, which `nephos ceilo run` renews; choose another output", name)
@@ -39,7 +38,6 @@ local function prepare(request, resolved)
   end
   tables.check(table_paths(resolved.output), true)
   features.check_path(resolved.features, resolved.force, own.model)
-  return collection.choose(request)
 end
 
 ---@param folder string the model's
@@ -64,20 +62,22 @@ return function(folder, inputs, given)
   input_files.check(paths, resolved.stations)
   local data = model:stored_input(paths, resolved.stations)
 
-  local home, warning = ranks.on_first(prepare, {folder = folder, model = model.fingerprint, output = resolved.output,
-    inputs = paths, stored = data and (snapshots.find(data, model.settings.slices) and "own" or "other"),
-    apart = resolved.apart, force = resolved.force}, resolved)
+  ranks.on_first(check_outputs, folder, resolved)
+  local timeline = table_paths(resolved.output).timeline
+  local written = {resolved.output, timeline .. ".csv", timeline .. ".nc", resolved.features or nil}
+  local _ <close> = outputs.claim(written)
+  local home, warning = ranks.on_first(collection.choose, {folder = folder, model = model.fingerprint,
+    output = resolved.output, inputs = paths, apart = resolved.apart, force = resolved.force,
+    stored = data and (snapshots.find(data, model.settings.slices) and "own" or "other")})
   local _ <close> = ranks.lock_folder(home)
   local _ <close> = ranks.is_first() and setmetatable({}, {__close = function() collection.drop_if_empty(home) end})
   ranks.on_first(collection.begin, home, paths)
 
-  local summary, kept, timeline = {}, run_folder.paths(home), table_paths(resolved.output).timeline
-  local outputs = {resolved.output, timeline .. ".csv", timeline .. ".nc", resolved.features or nil}
-  ranks.on_first(run_folder.remove_partial_outputs, outputs)
+  local summary, kept = {}, run_folder.paths(home)
   if not data then
     local settings = {limits = model.settings.limits, colours = model.settings.colours, screen = model.settings.screen}
     summary = slicing{inputs = paths, path = kept.slices, settings = settings, stations = resolved.stations,
-      outputs = {folder, collection.apart_folder(resolved.output), table.unpack(outputs)}, force = resolved.force,
+      outputs = {folder, collection.apart_folder(resolved.output), table.unpack(written)}, force = resolved.force,
       quiet = resolved.quiet}
   end
   results.add_to(summary, data and data.summary or {})

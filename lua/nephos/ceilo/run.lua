@@ -2,6 +2,7 @@
 local features = require "nephos.ceilo.results.features"
 local input_files = require "nephos.ceilo.archive.input_files"
 local options = require "nephos.ceilo.options"
+local outputs = require "nephos.ceilo.outputs"
 local ranks = require "nephos.ranks"
 local results = require "nephos.ceilo.results"
 local run_folder = require "nephos.ceilo.run_folder"
@@ -22,8 +23,8 @@ return function(inputs, given)
   local _ <close> = ranks.lock_folder(folder)
   results.check_folder(folder, resolved.force)
   ranks.on_first(table_folder.check, paths.report)
-  ranks.on_first(run_folder.remove_partial_outputs, {resolved.features or nil})
   ranks.on_first(features.check_path, resolved.features, resolved.force, paths.model)
+  local _ <close> = outputs.claim{resolved.features or nil}
 
   local summary = slicing{inputs = inputs, path = paths.slices, settings = options.slice_settings(resolved),
     stations = resolved.stations, outputs = {folder, resolved.features or nil}, force = resolved.force,

@@ -42,17 +42,4 @@ function run_folder.result_paths(folder)
   return found
 end
 
----Deletes what killed runs left half written of outputs that lie in a folder which others may use too. The caller holds
----the lock under which these outputs are made.
----@param paths string[]
-function run_folder.remove_partial_outputs(paths)
-  for _, path in ipairs(paths) do
-    local folder, name = files.split(path)
-    for _, other in ipairs(failure.catch(files.list, folder) or {}) do
-      local stem = other:match("^%.+(.-)%.%d+%.partial$") or ""
-      if stem == name or stem:sub(1, #name + 6) == name .. ".draft" then os.remove(folder .. "/" .. other) end
-    end
-  end
-end
-
 return run_folder

@@ -9,10 +9,10 @@ local input_files = require "nephos.ceilo.archive.input_files"
 local ledger = require "nephos.ceilo.store.ledger"
 local lfs = require "lfs"
 local native = require "nephos.native"
+local outputs = require "nephos.ceilo.outputs"
 local overwrite = require "nephos.overwrite"
 local progress = require "nephos.progress"
 local ranks = require "nephos.ranks"
-local run_folder = require "nephos.ceilo.run_folder"
 local scanning = require "nephos.ceilo.store.scanning"
 local slicing_task = require "nephos.ceilo.store.slicing_task"
 local store = require "nephos.ceilo.store"
@@ -67,7 +67,7 @@ end
 local function list_files(state)
   local folder = store.folder_of(state.path)
   files.remove_partial(folder)
-  run_folder.remove_partial_outputs{state.path}
+  outputs.remove_partial(state.path)
   read_index(state)
   state.found = input_files.find(state.inputs, state.stations, table.unpack(state.outputs))
   state.listing = ledger.compare(state.found.found, state.memory.sources, scanning.noted(folder, state.table_digest),
