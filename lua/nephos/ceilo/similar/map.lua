@@ -4,9 +4,12 @@ local plot = require "nephos.plot"
 local FRAME = [[
 set xlabel %s; set ylabel "km north"
 set xrange [%g:%g]; set yrange [%g:%g]; set size ratio -1; set grid lc rgb "#dddddd" lt 1
+set key at screen 0.86, graph 1 left top Left reverse samplen 1 spacing 1.5
+]]
+
+local COLOUR_BAR = [[
 set palette defined (0 "#fde725", 1 "#5ec962", 2 "#21918c", 3 "#3b528b", 4 "#440154")
 set cbrange [%g:%g]; set cblabel %s
-set key at screen 0.86, graph 1 left top Left reverse samplen 1 spacing 1.5
 ]]
 
 -- The frame's shape and its height in pixels, and the room that a point and a line of text take.
@@ -92,7 +95,8 @@ return function(marks, origin, legend, motion)
   local x, y, half = (west + east) / 2, (south + north) / 2, 0.6 * math.max((east - west) / ASPECT, north - south, 10)
   local script = {curves = {}, blocks = {FRAME:format(plot.quote(("km east of %s, which is at %.2f N, %.2f E")
     :format(plot.shortened(marks[1].station, 40), origin.latitude, origin.longitude)), x - ASPECT * half,
-    x + ASPECT * half, y - half, y + half, math.min(low, high - 0.001), high, plot.quote(legend))}}
+    x + ASPECT * half, y - half, y + half)}}
+  if high > low then table.insert(script.blocks, COLOUR_BAR:format(low, high, plot.quote(legend))) end
   table.insert(script.blocks, texts_of(marks, 2 * half / PIXELS))
   if motion then
     local dx, dy = -half * math.sin(math.rad(motion.from_degrees)), -half * math.cos(math.rad(motion.from_degrees))
@@ -101,7 +105,8 @@ return function(marks, origin, legend, motion)
   end
   add_points(marks, "no match", '1:2 with points pt 6 ps 1.2 lc rgb "#888888"',
     function(mark) return not mark.value end, script)
-  add_points(marks, "", "1:2:3 with points pt 7 ps 2 palette", function(mark) return mark.value end, script)
+  add_points(marks, "", high > low and "1:2:3 with points pt 7 ps 2 palette" or '1:2 with points pt 7 ps 2 lc "black"',
+    function(mark) return mark.value end, script)
   add_points(marks, "off the front", '1:2 with points pt 2 ps 2.4 lw 2 lc rgb "#d55e00"',
     function(mark) return mark.is_off_front end, script)
   add_points(marks, "the query", '1:2 with points pt 6 ps 2.8 lw 2 lc rgb "black"',
