@@ -2,16 +2,19 @@ local files = require "nephos.files"
 
 local csv = {}
 
----@param value string|number
+---@alias nephos.CsvValue string|number|boolean
+
+---@param value nephos.CsvValue
 ---@return string
 function csv.cell(value)
-  if type(value) == "number" then return math.type(value) == "integer" and tostring(value) or ("%.6g"):format(value) end
+  if type(value) == "boolean" or math.type(value) == "integer" then return tostring(value) end
+  if type(value) == "number" then return ("%.6g"):format(value) end
   -- A spreadsheet would run such text as a formula.
   if value:find("^%s*[=+%-@]") or value:find("^[\t\r]") then value = "'" .. value end
   return value:find('[",;\t\r\n]') and '"' .. value:gsub('"', '""') .. '"' or value
 end
 
----@param values (string|number)[]
+---@param values nephos.CsvValue[]
 ---@return string line with its end
 function csv.line(values)
   local cells = {}
@@ -19,10 +22,25 @@ function csv.line(values)
   return table.concat(cells, ",") .. "\n"
 end
 
+---@param columns string[]
+---@param rows table<string, nephos.CsvValue>[] keyed by column; nil and NaN give empty cells
+---@return string text with the header
+function csv.of_records(columns, rows)
+  local lines, cells = {csv.line(columns)}, {}
+  for _, row in ipairs(rows) do
+    for i, column in ipairs(columns) do
+      cells[i] = row[column]
+      if cells[i] == nil or cells[i] ~= cells[i] then cells[i] = "" end
+    end
+    lines[#lines + 1] = csv.line(cells)
+  end
+  return table.concat(lines)
+end
+
 ---Writes a whole file, which appears only when it is complete. Raises outside failures.
 ---@param path string
 ---@param columns string[]
----@param produce fun(add_row: fun(values: (string|number)[]))
+---@param produce fun(add_row: fun(values: nephos.CsvValue[]))
 function csv.write(path, columns, produce)
   files.write(path, function(put)
     put(csv.line(columns))

@@ -195,6 +195,8 @@ describe("the report's page", function()
     assert.near(4 * slope, months[49].trend_percent - months[1].trend_percent, 1e-6)
     assert.truthy(section(text, "cluster-1"):find(("%.2f percentage points a year"):format(math.abs(slope)), 1, true))
     assert.truthy(section(text, "cluster-1"):find('<path class="trend'))
+    assert.is_false(rows.cluster_overview[1].trend_found)
+    assert.truthy(text:find("A trend is bold where", 1, true))
   end)
 end)
 
@@ -254,7 +256,7 @@ end)
 
 describe("the folder of tables", function()
   local function sheet(name, value)
-    return {name = name, about = "", columns = {"a", "b", "c"}, rows = {{a = value, b = 0 / 0}}}
+    return {name = name, about = "", columns = {"a", "b", "c", "d"}, rows = {{a = value, b = 0 / 0, d = false}}}
   end
 
   it("replaces its own files, leaves none stale, and keeps the user's", function()
@@ -264,9 +266,9 @@ describe("the folder of tables", function()
     support.write(folder .. "/mine.csv", "mine")
     table_folder.write(path, {sheet("kept", 2)})
     assert.same({"index.csv", "kept.csv", "mine.csv"}, files.list(folder))
-    assert.equal("a,b,c\n2,,\n", support.read(folder .. "/kept.csv"))
+    assert.equal("a,b,c,d\n2,,,false\n", support.read(folder .. "/kept.csv"))
     support.assert_raises("mine.csv exists", table_folder.write, path, {sheet("kept", 3), sheet("mine", 3)})
-    assert.equal("a,b,c\n2,,\n", support.read(folder .. "/kept.csv"))
+    assert.equal("a,b,c,d\n2,,,false\n", support.read(folder .. "/kept.csv"))
     support.write(folder .. "/kept.csv", "edited")
     support.assert_raises("kept.csv exists, and is not as Nephos wrote it", table_folder.check, path)
     table_folder.remove(path)

@@ -145,14 +145,27 @@ describe("similar", function()
     local status, printed = support.nephos(table.unpack(words))
     assert.equal(0, status)
     assert.matches("km/h from the west", printed)
-    local rows = csv_reader.read(out .. "/a.csv", {station = {names = {"station"}, text = true}}).rows
-    for i, line in ipairs{printed:match("\n" .. ("(.-)\n"):rep(7))} do
-      assert.truthy(line:find(rows[i].cells.station, 1, true))
-    end
+    local rows = csv_reader.read(out .. "/a.csv", {station = {names = {"station"}, text = true},
+      on_front = {names = {"on front"}, text = true}}).rows
+    local lines = {printed:match("\n" .. ("(.-)\n"):rep(7))}
+    assert.same({7, "true"}, {#rows, rows[2].cells.on_front})
+    for i, row in ipairs(rows) do assert.truthy(lines[i]:find(row.cells.station, 1, true)) end
     assert.equal(1400, nephos.image.read(out .. "/a.png"):size(2))
     assert.matches("add %-%-force", select(3, support.nephos(table.unpack(words))))
     fails("not as Nephos wrote it",
       ceilo.similar(run, {unusual = true, force = true, output = run .. "/assignments.csv"}))
+  end)
+
+  it("draws a colour bar only if the stations' colours differ", function()
+    local function has_bar(time, options)
+      options.picture = support.folder() .. "/a.png"
+      fronts.follow(run, FIRST, time, options)
+      local map, middle_colour = nephos.image.read(options.picture):slice(1, 1, 620), nephos.tensor{0x21, 0x91, 0x8c}
+      return (map - middle_colour):abs():le(4):all(3):any():item()
+    end
+    assert.is_true(has_bar(arrival + 7200, {}))
+    assert.is_false(has_bar(arrival + 7200, {km = 1}))
+    assert.is_false(has_bar(MIDNIGHT + 9 * 3600, {hours = 0.1}))
   end)
 
   it("says what is wrong with a query", function()

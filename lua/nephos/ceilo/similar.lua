@@ -3,6 +3,7 @@ local catalogue = require "nephos.ceilo.catalogue"
 local check = require "nephos.check"
 local csv = require "nephos.csv"
 local failure = require "nephos.failure"
+local files = require "nephos.files"
 local grid = require "nephos.ceilo.grid"
 local labels = require "nephos.ceilo.labels"
 local motion = require "nephos.ceilo.similar.motion"
@@ -144,21 +145,6 @@ local function rows_of(archive, found)
   return rows
 end
 
----@param path string
----@param rows nephos.SimilarRow[]
-local function write_table(path, rows)
-  csv.write(path, COLUMNS, function(add_row)
-    for _, row in ipairs(rows) do
-      local cells = {}
-      for i, column in ipairs(COLUMNS) do
-        local value = row[column]
-        cells[i] = value == true and 1 or value == false and 0 or value or ""
-      end
-      add_row(cells)
-    end
-  end)
-end
-
 ---@param given nephos.CeiloOptions
 ---@return table resolved
 local function resolve(given)
@@ -194,6 +180,6 @@ return function(folder, given)
     local picture = require("nephos.ceilo.similar.picture")(archive, found, summary)
     failure.unwrap(require("nephos.image").write(resolved.picture, picture))
   end
-  if resolved.output then write_table(resolved.output, rows) end
+  if resolved.output then files.write(resolved.output, csv.of_records(COLUMNS, rows)) end
   return summary
 end

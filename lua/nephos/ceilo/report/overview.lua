@@ -12,10 +12,6 @@ local COLUMNS = {"name", "description", "percent", "slices", "median_slice_minut
   "cloud_percent", "precipitation_percent", "base_25_m", "base_50_m", "base_75_m", "trend_points_a_year", "trend_low",
   "trend_high", "trend_found", "no_trend_because", "seasonal", "season_p"}
 
-local function yes_or_no(fact)
-  return fact ~= nil and (fact and "yes" or "no") or nil
-end
-
 ---@param group nephos.report.Group
 ---@param place integer its class
 ---@param occurring nephos.Occurrence
@@ -31,8 +27,8 @@ function overview.facts(group, place, occurring, names, sheets)
     median_spell_minutes = occurring.spells.median[place]:item(), cloud_percent = percent(weather.cloud),
     precipitation_percent = percent(weather.precipitation), base_25_m = bases[1], base_50_m = bases[2],
     base_75_m = bases[3], trend_points_a_year = percent(trend.slope), trend_low = percent(trend.low),
-    trend_high = percent(trend.high), trend_found = yes_or_no(trend.found), no_trend_because = trend.reason,
-    seasonal = yes_or_no(season.seasonal), season_p = season.p}
+    trend_high = percent(trend.high), trend_found = trend.found, no_trend_because = trend.reason,
+    seasonal = season.seasonal, season_p = season.p}
   sheets:add_for(group, "overview", "its share of observed time, weather, trend and season",
     {table.unpack(COLUMNS, group.kind == "name" and 2 or 1)}, {facts})
   return facts
@@ -61,7 +57,7 @@ local function row_of(entry, place, shared)
     number_cell(facts.precipitation_percent, wording.number("%.0f%%", facts.precipitation_percent)),
     number_cell(facts.median_slice_minutes, wording.duration(facts.median_slice_minutes)),
     shared.trends and number_cell(facts.trend_points_a_year, wording.number("%+.2f", facts.trend_points_a_year),
-      facts.trend_found == "yes" and "minor found" or "minor unclear") or ""}
+      facts.trend_found and "minor found" or "minor unclear") or ""}
   return html.fill([[<tr><th data-value="${place}">${class}<td>${thumbnail}<td>${description}${field}${numbers}
 ]], {place = place, class = linked(group.class), thumbnail = thumbnail and linked(thumbnail) or "", numbers = numbers,
     description = wording.sentence(facts.description),

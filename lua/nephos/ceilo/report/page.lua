@@ -87,7 +87,7 @@ end
 local function trends_note(entries)
   local reason
   for _, entry in ipairs(entries) do
-    if entry.facts.trend_found then return " A trend is bold where its interval excludes zero." end
+    if entry.facts.trend_found ~= nil then return " A trend is bold where its interval excludes zero." end
     reason = entry.facts.percent > 0 and entry.facts.no_trend_because or reason
   end
   return " " .. wording.sentence("No trends are given, as " .. reason)

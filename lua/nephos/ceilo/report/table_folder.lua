@@ -16,7 +16,7 @@ local INDEX, INDEX_COLUMNS = "index.csv", {"file", "sha256", "holds"}
 ---@field name string of its file, without the ending
 ---@field about string
 ---@field columns string[]
----@field rows table<string, string|number>[] keyed by column; nil and NaN are written as empty cells
+---@field rows table<string, nephos.CsvValue>[] keyed by column
 
 ---@param page string
 ---@return string folder
@@ -45,17 +45,6 @@ local function check_replaceable(folder, name, own)
   overwrite.check(folder .. "/" .. name, function() return own[name] ~= nil end, true)
 end
 
----@param sheet nephos.report.Sheet
----@return string
-local function text_of(sheet)
-  local lines, cells = {csv.line(sheet.columns)}, {}
-  for _, row in ipairs(sheet.rows) do
-    for i, column in ipairs(sheet.columns) do cells[i] = row[column] == row[column] and row[column] or "" end
-    lines[#lines + 1] = csv.line(cells)
-  end
-  return table.concat(lines)
-end
-
 ---Replaces the folder's own files by `sheets`. If a user's file is in the way, it changes nothing.
 ---@param page string
 ---@param sheets nephos.report.Sheet[]
@@ -67,7 +56,7 @@ function table_folder.write(page, sheets)
   for _, sheet in ipairs(sheets) do
     local name = sheet.name .. ".csv"
     check_replaceable(folder, name, own)
-    texts[name] = text_of(sheet)
+    texts[name] = csv.of_records(sheet.columns, sheet.rows)
     entries[#entries + 1] = csv.line{name, digest(texts[name]), sheet.about}
   end
   for i, name in ipairs(check.sorted_keys(own)) do earlier[i] = csv.line{name, own[name], "being replaced"} end
