@@ -1,6 +1,7 @@
 -- read FILE | windows FILE PICTURE.h5 | slice FILE OUTPUT.h5: CPU seconds on one thread.
 local archive = require "nephos.ceilo.archive"
-local block = require "nephos.ceilo.block"
+local cut = require "nephos.ceilo.cut"
+local grid = require "nephos.ceilo.grid"
 local input_files = require "nephos.ceilo.archive.input_files"
 local nephos = require "nephos"
 local specs = require("nephos.ceilo.usage.shared").specs
@@ -14,9 +15,12 @@ local WORK = {
   end,
   windows = function(keep)
     local settings = {limits = specs.limits.default, colours = specs.colours.default}
-    return block.from_archive(archive.scan(input_files.find(path), true), settings, function(days)
-      if keep then assert(nephos.hdf5.write(output, {picture = days.picture[1]})) end
-    end).slices
+    local palette, count = grid.palette(settings.colours), 0
+    archive.scan(input_files.find(path), true):each_day(settings, "", function(day)
+      count = count + #cut(day, palette)
+      if keep then assert(nephos.hdf5.write(output, {picture = day.picture})) end
+    end)
+    return count
   end,
 }
 

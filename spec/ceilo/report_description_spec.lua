@@ -1,32 +1,28 @@
-local archive = require "nephos.ceilo.archive"
 local block = require "nephos.ceilo.block"
 local census = require "nephos.ceilo.report.census"
 local description = require "nephos.ceilo.report.description"
 local descriptors = require "nephos.ceilo.descriptors"
-local input_files = require "nephos.ceilo.archive.input_files"
-local native = require "nephos.native"
 local nephos = require "nephos"
-local options = require "nephos.ceilo.options"
+local planted = require "spec.support.planted"
+local store = require "nephos.ceilo.store"
 local support = require "spec.support"
 local truth = require "spec.support.truth"
 
 describe("a group's description", function()
   it("names the generated weather, at a height within its layer's", function()
-    local folder = assert(nephos.ceilo.synth{output = support.folder(), sites = 2, days = 10, quiet = true}).folder
-    local means, members, count = {}, {}, 0
-    block.from_archive(archive.scan(input_files.find({folder}), true),
-      options.slice_settings(options.resolve("slice", {output = "unused.h5"})), function(days)
-        means[#means + 1] = native.unscope(descriptors.of_slices(days))
-        for _, slice in ipairs(block.slices(days)) do
-          local kind, share = truth.weather(folder, slice.day.station, slice.start, slice.stop)
-          count, members[kind] = count + 1, members[kind] or {}
-          if share > 0.97 then table.insert(members[kind], count) end
-        end
-      end)
+    local folder, members = support.folder(), {}
+    local data = store.open(planted.slices(folder, {sites = 2, days = 10}))
+    local days = data:block(nephos.range(1, #data.days), {"descriptors"})
+    local means = descriptors.of_slices(days)
+    for row, slice in ipairs(block.slices(days)) do
+      local kind, share = truth.weather(folder .. "/days", slice.day.station, slice.start, slice.stop)
+      members[kind] = members[kind] or {}
+      if share > 0.97 then table.insert(members[kind], row) end
+    end
     for kind, expected in pairs{clear = {"^clear sky"}, fog = {"^fog$"}, rain = {"^precipitation .* below [24] km"},
       low_cloud = {"^overcast low cloud near", 0.6, 1.4}, middle_cloud = {"^overcast mid%-level cloud near", 3, 5},
       high_cloud = {"^overcast high cloud near", 7, 8.5}} do
-      local weather = census.weather(nephos.cat(means), nephos.tensor(members[kind], {dtype = "int64"}))
+      local weather = census.weather(means, nephos.tensor(members[kind], {dtype = "int64"}))
       local text = description.of(weather)
       assert.equal(kind ~= "clear" and kind ~= "rain", description.has_base(weather), kind)
       assert.matches(expected[1], text)

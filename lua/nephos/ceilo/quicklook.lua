@@ -58,7 +58,8 @@ local function each_wanted_day(paths, given, resolved, visit)
   local overlay_of = model and classes.from_model(model, resolved.model)
   if is_stored then
     local data = model and model:open_store(paths[1]) or store.open(paths[1])
-    sources.each_of_store(data, model and block.PARTS or {"picture"}, resolved, drawing(data.settings, overlay_of))
+    local parts = {"picture", table.unpack(model and model.parts or {})}
+    sources.each_of_store(data, parts, resolved, drawing(data.settings, overlay_of))
     return {}
   end
   local settings = model and model.settings or options.slice_settings(resolved)

@@ -22,7 +22,7 @@ local Sample = {}
 Sample.__index = Sample
 
 ---@param settings table the model's
----@return nephos.QualitySample sample which lasts as long as the present scope
+---@return nephos.QualitySample
 function quality.sample(settings)
   return setmetatable({settings = settings, groups = {station = {}, hour = {}, duration = {}}, parts = {}}, Sample)
 end
@@ -40,15 +40,6 @@ end
 function quality.days_among(count)
   local _ <close> = native.scope()
   return random.stream(0, "quality"):permutation(count):slice(1, 1, math.min(count, MOST_DAYS)):sort():totable()
-end
-
----@param days integer[]
----@param visit fun(some: integer[])
-function quality.in_turns(days, visit)
-  for first = 1, #days, DAYS_AT_ONCE do
-    local _ <close> = native.scope()
-    visit(table.move(days, first, math.min(first + DAYS_AT_ONCE - 1, #days), 1, {}))
-  end
 end
 
 ---@param days nephos.Block
@@ -128,11 +119,14 @@ end
 ---@return nephos.Quality
 function quality.of_catalogue(catalogue)
   local sample, count = quality.sample(catalogue.settings), #catalogue.days.station
-  quality.in_turns(quality.days_among(count), function(days)
+  local wanted = quality.days_among(count)
+  for first = 1, #wanted, DAYS_AT_ONCE do
+    local _ <close> = native.scope()
+    local days = table.move(wanted, first, math.min(first + DAYS_AT_ONCE - 1, #wanted), 1, {})
     local chosen = count_each(days, count):gt(0)
     sample:add(catalogue:block(days, quality.parts(catalogue.settings)),
       catalogue.slices.cluster[chosen[catalogue.slices.day]])
-  end)
+  end
   return sample:measure()
 end
 

@@ -1,4 +1,5 @@
 -- A day's overlay with a model's classes: read from the catalogue, or found by running it. Raises outside failures.
+local block = require "nephos.ceilo.block"
 local catalogue = require "nephos.ceilo.catalogue"
 local labels = require "nephos.ceilo.labels"
 local overlay = require "nephos.ceilo.quicklook.overlay"
@@ -31,15 +32,13 @@ function classes.from_model(model, folder)
   local archive = names.slice_labels[1] and catalogue.open(folder)
   return function(day)
     local drawn, windows = overlay.of_segments(day.picture, model.settings)
-    local spans, rows = tensor.tensor(windows, {dtype = "int32"}), tensor.range(1, #windows):to("int64")
-    local block = {days = {day.facts}, windows = tensor.cat({tensor.ones({#windows, 1}, {dtype = "int32"}), spans}, 2)}
-    for _, part in ipairs(model.parts) do block[part] = day[part]:unsqueeze(1) end
-    local assigned = model:assign(block)
-    local own = overlay.day_catalogue(day.facts, day.picture, {first = spans:select(2, 1), last = spans:select(2, 2),
+    local sliced = block.of_day(day, windows, model.parts)
+    local assigned, spans = model:assign(sliced), sliced.windows
+    local own = overlay.day_catalogue(day.facts, day.picture, {first = spans:select(2, 2), last = spans:select(2, 3),
       cluster = assigned.clusters, probability = assigned.probabilities, strangeness = assigned.strangeness},
       model.settings)
     function own.embeddings() return assigned.embeddings end
-    overlay.add_classes(drawn, own, names:of_rows(own, rows:totable(), archive))
+    overlay.add_classes(drawn, own, names:of_rows(own, tensor.range(1, #windows):totable(), archive))
     return drawn
   end
 end

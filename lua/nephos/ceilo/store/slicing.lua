@@ -30,6 +30,15 @@ local workers = require "nephos.workers"
 ---@field force boolean
 ---@field quiet boolean
 
+---@class nephos.SliceSummary: nephos.ArchiveSummary
+---@field stations integer
+---@field days integer
+---@field short_days integer with under 30 minutes of data, which give no slices
+---@field slices integer
+---@field gone_days integer that are stored, although none of their files is among the inputs
+---@field sliced_days? integer by this run
+---@field completed_days? integer of those, with stored minutes whose files have gone
+
 ---What the first rank knows.
 ---@class nephos.SlicingState: nephos.SlicingRequest
 ---@field table_digest string
