@@ -3,6 +3,7 @@ local check = require "nephos.check"
 local day_table = require "nephos.ceilo.day_table"
 local failure = require "nephos.failure"
 local grid = require "nephos.ceilo.grid"
+local grouping = require "nephos.ceilo.grouping"
 local hdf5 = require "nephos.hdf5"
 local native = require "nephos.native"
 local result_file = require "nephos.ceilo.results.result_file"
@@ -57,7 +58,7 @@ local function union(sets)
   local joined = day_table.join(sets)
   local keys = day_table.order_keys(joined)
   local order = ((keys * (grid.MINUTES + 1) + joined.days.minutes) * #sets - joined.days.set):argsort()
-  local days = order[day_table.ends_of_runs(keys[order])]
+  local days = order[grouping.ends(keys[order])]
   local picked, slices = day_table.pick(joined, days)
   return picked, {days = days, slices = slices}
 end
@@ -71,7 +72,7 @@ local function stations_of(from)
   end
   for _, axis in ipairs{"latitude", "longitude", "altitude"} do
     local known = from.days[axis]:isfinite():nonzero()
-    local latest = #known > 0 and known[day_table.ends_of_runs(from.days.station[known])] or known
+    local latest = #known > 0 and known[grouping.ends(from.days.station[known])] or known
     local values = from.days[axis][latest]:totable()
     for i, station in ipairs(from.days.station[latest]:totable()) do stations[station][axis] = values[i] end
   end
@@ -90,7 +91,7 @@ function catalogue.of(folder, sets)
   for i, set in ipairs(sets) do states[i] = set.state end
   local days = {station = from.days.station:to("int64"), midnight = from.days.midnight, minutes = from.days.minutes,
     instrument = instrument + 1, calibration = from.days.calibration,
-    provisional = day_table.ends_of_runs(from.days.station)
+    provisional = grouping.ends(from.days.station)
       & from.days.last_minute:lt(grid.MINUTES - MOST_MINUTES_SHORT)}
   local slices = {day = day_table.days_of_slices(from.days.slices)}
   for name, values in pairs(from.slices) do slices[name] = values end

@@ -1,7 +1,7 @@
 -- Days and their slices as columns, so that a national archive costs no Lua table for each day or slice.
 local check = require "nephos.check"
-local count_each = require "nephos.ceilo.count_each"
 local grid = require "nephos.ceilo.grid"
+local grouping = require "nephos.ceilo.grouping"
 local native = require "nephos.native"
 local tensor = require "nephos.tensor"
 
@@ -56,12 +56,6 @@ function day_table.positions(rows)
   return native.is_tensor(rows) and rows --[[@as nephos.Tensor]] or tensor.tensor(rows, INT64)
 end
 
----@param values nephos.Tensor
----@return nephos.Tensor is_last of a run of equal values
-function day_table.ends_of_runs(values)
-  return tensor.cat{values:diff():ne(0), tensor.tensor{true}}
-end
-
 ---@param records table[]
 ---@param types table<string, any> a dtype or "text" for each of the fields to take
 ---@return nephos.DayTable days without slices
@@ -102,7 +96,7 @@ function day_table.days_of_slices(counts)
   local scope <close> = native.scope()
   local ends = counts:to("int64"):cumsum(1)
   local total = #counts > 0 and ends[-1]:item() or 0
-  local steps = count_each(ends + 1, total + 1)
+  local steps = grouping.counts(ends + 1, total + 1)
   return scope:keep((steps:cumsum(1) + 1):slice(1, 1, total))
 end
 
@@ -128,7 +122,7 @@ function day_table.pick(from, rows)
   for name, values in pairs(from.slices) do picked.slices[name] = values[slice_rows] end
   for name, texts in pairs(from.texts) do
     local codes = picked.days[name]
-    local used = count_each(codes, #texts):gt(0)
+    local used = grouping.counts(codes, #texts):gt(0)
     picked.texts[name], picked.days[name] = {}, used:to("int32"):cumsum(1):to("int32")[codes]
     for i, place in ipairs(used:nonzero():totable()) do picked.texts[name][i] = texts[place] end
   end

@@ -1,4 +1,6 @@
 -- Putting profiles' times in order, and finding the span that each one stands for, within a file and across files.
+local bisect = require "nephos.ceilo.bisect"
+local grouping = require "nephos.ceilo.grouping"
 local tensor = require "nephos.tensor"
 
 local intervals = {}
@@ -17,7 +19,7 @@ local LONGEST_CHANGED_STEP = 300
 function intervals.distinct(values)
   if values:diff():gt(0):all():item() then return values, tensor.range(1, #values) end
   local sorted, order = values:sort()
-  local fresh = tensor.cat{tensor.tensor{true}, sorted:diff():gt(0)}
+  local fresh = grouping.begins(sorted)
   return sorted:masked_select(fresh), order:masked_select(fresh)
 end
 
@@ -73,26 +75,14 @@ function intervals.spans(time, stated, stamp_at, usual)
   return start, stop, #time > FEWEST_STEPS and seconds or stated:masked_fill(~known, 0 / 0)
 end
 
----@param values nephos.Tensor ascending
----@param passes fun(value: number): boolean true up to some value, and false from there on
----@return integer count of those that pass
-local function count_while(values, passes)
-  local low, high = 0, #values
-  while low < high do
-    local middle = (low + high + 1) // 2
-    if passes(values[middle]:item()) then low = middle else high = middle - 1 end
-  end
-  return low
-end
-
 ---@param file nephos.CeiloFile
 ---@param from number
 ---@param to number
 ---@return integer first of the profiles that reach into that time
 ---@return integer last which is less if there are none
 function intervals.rows_within(file, from, to)
-  return count_while(file.stop, function(stop) return stop <= from end) + 1,
-    count_while(file.start, function(start) return start < to end)
+  return bisect(file.stop, function(stop) return stop <= from end),
+    bisect(file.start, function(start) return start < to end) - 1
 end
 
 return intervals

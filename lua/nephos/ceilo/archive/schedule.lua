@@ -1,8 +1,8 @@
 -- Which files make each station's days. A day comes from one product of one instrument, never from a blend.
 local check = require "nephos.check"
 local grid = require "nephos.ceilo.grid"
+local grouping = require "nephos.ceilo.grouping"
 local intervals = require "nephos.ceilo.archive.intervals"
-local tensor = require "nephos.tensor"
 
 local schedule = {}
 
@@ -58,7 +58,7 @@ end
 ---@return table<integer, number> seconds for each midnight
 function schedule.coverage(file)
   local numbers = (file.time // grid.DAY_SECONDS):to("int64")
-  local stamped = numbers[tensor.cat{tensor.tensor{true}, numbers:diff():gt(0)}]:totable()
+  local stamped = numbers[grouping.begins(numbers)]:totable()
   local has_stamp, days = {}, {}
   for _, number in ipairs(stamped) do has_stamp[number] = true end
   for _, own in ipairs(stamped) do

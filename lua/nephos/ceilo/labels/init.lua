@@ -1,7 +1,7 @@
 -- The names that a folder's labels give to one model's clusters and slices. Raises outside failures.
 local check = require "nephos.check"
-local count_each = require "nephos.ceilo.count_each"
 local examples = require "nephos.ceilo.labels.examples"
+local grouping = require "nephos.ceilo.grouping"
 local journal = require "nephos.ceilo.labels.journal"
 local native = require "nephos.native"
 local slice_search = require "nephos.ceilo.search.slice_search"
@@ -158,7 +158,7 @@ function Names:proposals(catalogue)
   if not self.slice_labels[1] then return proposals end
   local _ <close> = native.scope()
   local cells = (catalogue.slices.cluster:to("int64") - 1) * width + decide(self, catalogue, catalogue, nil, 1) + 1
-  local counts = count_each(cells, catalogue.settings.clusters * width):to("float64"):reshape{-1, width}
+  local counts = grouping.counts(cells, catalogue.settings.clusters * width):to("float64"):reshape{-1, width}
   local shares, places = (counts / counts:sum(2, {keep = true}):maximum(1)):max(2):totable(), counts:argmax(2):totable()
   for cluster, share in ipairs(shares) do
     local name = not self.of_cluster[cluster] and share > PROPOSING_SHARE and self.list[places[cluster] - 1]

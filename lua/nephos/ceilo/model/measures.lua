@@ -1,4 +1,5 @@
 -- How clusters relate to other facts about the same samples, both adjusted so that chance scores 0.
+local grouping = require "nephos.ceilo.grouping"
 local native = require "nephos.native"
 local tensor = require "nephos.tensor"
 
@@ -27,7 +28,7 @@ local function explained_in(clusters, column)
   local values = column[known]:to("float64")
   if #numbers <= #sizes or values:min():equal(values:max()) then return nil end
   values = values - values:mean()
-  local sums = tensor.zeros({#sizes}, {dtype = "float64"}):scatter_add(1, numbers, values)
+  local sums = grouping.sums(values, numbers, #sizes)
   local total, between = (values ^ 2):sum():item(), (sums ^ 2 / tensor.tensor(sizes)):sum():item()
   return 1 - (1 - between / total) * (#numbers - 1) / (#numbers - #sizes)
 end

@@ -1,7 +1,7 @@
 -- How well a model's clusters follow the weather, beside k-means on the same slices.
 local block = require "nephos.ceilo.block"
-local count_each = require "nephos.ceilo.count_each"
 local descriptors = require "nephos.ceilo.descriptors"
+local grouping = require "nephos.ceilo.grouping"
 local measures = require "nephos.ceilo.model.measures"
 local native = require "nephos.native"
 local random = require "nephos.random"
@@ -123,7 +123,7 @@ function quality.of_catalogue(catalogue)
   for first = 1, #wanted, DAYS_AT_ONCE do
     local _ <close> = native.scope()
     local days = table.move(wanted, first, math.min(first + DAYS_AT_ONCE - 1, #wanted), 1, {})
-    local chosen = count_each(days, count):gt(0)
+    local chosen = grouping.counts(days, count):gt(0)
     sample:add(catalogue:block(days, quality.parts(catalogue.settings)),
       catalogue.slices.cluster[chosen[catalogue.slices.day]])
   end

@@ -1,7 +1,7 @@
 -- The unit of the statistics: a cell is one calendar month of one instrument at one station.
 local grid = require "nephos.ceilo.grid"
+local grouping = require "nephos.ceilo.grouping"
 local tensor = require "nephos.tensor"
-local timeline_runs = require "nephos.ceilo.timeline.runs"
 
 local cells = {YEAR_SECONDS = 365.2425 * grid.DAY_SECONDS}
 
@@ -14,32 +14,12 @@ local cells = {YEAR_SECONDS = 365.2425 * grid.DAY_SECONDS}
 ---@field phase nephos.Tensor that time as an angle round the year, with the southern seasons turned to the northern
 ---@field minutes nephos.Tensor observed
 
----Sums the rows of each group.
----@param values nephos.Tensor
----@param group nephos.Tensor from 1
----@param count? integer of groups: the highest
----@return nephos.Tensor sums float64
-function cells.sums(values, group, count)
-  local shape = {count or group:max():item(), table.unpack(values:shape(), 2)}
-  return tensor.zeros(shape, {dtype = "float64"}):scatter_add(1, group, values:to("float64"))
-end
-
----Sums values by two keys.
----@param values nephos.Tensor
----@param row nephos.Tensor
----@param column nephos.Tensor
----@param shape integer[]
----@return nephos.Tensor table float64
-function cells.cross(values, row, column, shape)
-  return cells.sums(values, (row:to("int64") - 1) * shape[2] + column, shape[1] * shape[2]):reshape(shape)
-end
-
 ---@param keys nephos.Tensor
 ---@return nephos.Tensor numbers from 1, in the order of the distinct keys
 ---@return nephos.Tensor examples a position of each distinct key
 local function numbered(keys)
   local sorted, order = keys:sort()
-  local begins = timeline_runs.begins(sorted)
+  local begins = grouping.begins(sorted)
   return begins:to("int64"):cumsum(1)[order:argsort()], order[begins]
 end
 
@@ -68,9 +48,9 @@ function cells.of(catalogue, minutes)
   local month = months - (first_month - 1)
   local instrument = numbered(days.instrument:to("int64") * #catalogue.stations + station)
   local of_day, examples = numbered(instrument * month:max() + month)
-  local observed = cells.sums(minutes, of_day)
+  local observed = grouping.sums(minutes, of_day)
   local noon = (midnight:to("float64") + grid.DAY_SECONDS / 2) / cells.YEAR_SECONDS
-  local years = cells.sums(noon * minutes, of_day) / observed:maximum(1)
+  local years = grouping.sums(noon * minutes, of_day) / observed:maximum(1)
   for i, place in ipairs(catalogue.stations) do southern[i] = place.latitude < 0 and 0.5 or 0 end
   return {station = station[examples], instrument = instrument[examples], month = month[examples], years = years,
     phase = (years + tensor.tensor(southern)[station[examples]]) * (2 * math.pi), minutes = observed},

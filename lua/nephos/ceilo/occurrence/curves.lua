@@ -1,7 +1,7 @@
 -- Shares through the year and over the years, as if every station had observed all the time.
-local cells_of = require "nephos.ceilo.occurrence.cells"
+local grouping = require "nephos.ceilo.grouping"
 
-local sums = cells_of.sums
+local sums = grouping.sums
 
 local MONTH_NAMES = {"Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"}
 local DOUBLINGS = 16
@@ -13,7 +13,7 @@ local DOUBLINGS = 16
 ---@param season nephos.Tensor each cell's month of the year
 ---@return nephos.Tensor levels of each cell's station, less the network's
 local function station_levels(cells, values, season)
-  local weights = cells_of.cross(cells.minutes, cells.station, season, {cells.station:max():item(), 12})
+  local weights = grouping.cross(cells.minutes, cells.station, season, {cells.station:max():item(), 12})
   local of_station, of_month = weights:sum(2):maximum(1):unsqueeze(2), weights:sum(1):maximum(1):unsqueeze(2)
   local weighted = values * cells.minutes:unsqueeze(2)
   local means, months_in_station = sums(weighted, cells.station) / of_station, weights / of_station

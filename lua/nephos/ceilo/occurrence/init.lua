@@ -1,8 +1,8 @@
 -- How often each class of a timeline occurs, as shares of observed time; and whether it has a season or a trend.
-local cells_of = require "nephos.ceilo.occurrence.cells"
 local check = require "nephos.check"
 local curves = require "nephos.ceilo.occurrence.curves"
 local grid = require "nephos.ceilo.grid"
+local grouping = require "nephos.ceilo.grouping"
 local native = require "nephos.native"
 local tally_of = require "nephos.ceilo.occurrence.tally"
 local tensor = require "nephos.tensor"
@@ -52,7 +52,7 @@ local function by_hour(line, tally)
   local start, class, ones = runs.start[observed] // 60, tally.class[observed], tensor.ones{#observed}
   local first = (start + tensor.tensor(ahead, {dtype = "int64"})[runs.station[observed]]) % grid.MINUTES + 1
   local after = first + runs.stop[observed] // 60 - start
-  local steps = cells_of.cross(ones, first, class, shape) - cells_of.cross(ones, after, class, shape)
+  local steps = grouping.cross(ones, first, class, shape) - grouping.cross(ones, after, class, shape)
   for hour = 1, 24 do labels[hour] = ("%02d"):format(hour - 1) end
   local hours = shares_of(labels, steps:cumsum(1):reshape(2, 24, 60, #tally.classes):sum{1, 3})
   hours.clock = placed == #ahead and "local solar time" or placed == 0 and "UTC"
@@ -69,7 +69,7 @@ local function spells_of(line, tally)
   local longest = math.max(#lengths > 0 and lengths:max():item() or 0, 1)
   local bin = tensor.zeros({longest}, {dtype = "int64"})
   for _, edge in ipairs(SPELL_EDGES) do bin = bin + tensor.range(1, longest):ge(edge) end
-  local counts = cells_of.cross(tensor.ones{#class}, bin[lengths], class, {#SPELL_EDGES - 1, count})
+  local counts = grouping.cross(tensor.ones{#class}, bin[lengths], class, {#SPELL_EDGES - 1, count})
   local sorted, medians, before = (class:to("int64") * (longest + 1) + lengths):sort() % (longest + 1), {}, 0
   for i, own in ipairs(counts:sum(1):to("int64"):totable()) do
     medians[i] = own == 0 and 0 / 0 or (sorted[before + (own + 1) // 2] + sorted[before + own // 2 + 1]):item() / 2
@@ -101,7 +101,7 @@ function occurrence.of(line, catalogue, by, options)
   for i, station in ipairs(line.stations) do names[i] = station.name end
   local minutes = tally.minutes:sum():item()
   found.classes, found.overall = tally.classes, {share = tally.minutes:sum(1) / minutes, minutes = minutes}
-  found.by_station = shares_of(names, cells_of.sums(tally.minutes, tally.cells.station, #names))
+  found.by_station = shares_of(names, grouping.sums(tally.minutes, tally.cells.station, #names))
   found.by_hour, found.spells = by_hour(line, tally), spells_of(line, tally)
   keep_all(scope, found)
   return found

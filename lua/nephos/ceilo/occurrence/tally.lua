@@ -1,5 +1,6 @@
 -- A timeline's observed minutes, counted by class.
 local cells_of = require "nephos.ceilo.occurrence.cells"
+local grouping = require "nephos.ceilo.grouping"
 local tensor = require "nephos.tensor"
 local timeline = require "nephos.ceilo.timeline"
 
@@ -41,12 +42,12 @@ return function(line, catalogue, by)
   local class = class_of(runs.cluster, runs.name)
   local observed = class:nonzero()
   local day, lengths = runs.day[observed], ((runs.stop - runs.start) // 60)[observed]
-  local cells, cell_of_day, first_month = cells_of.of(catalogue, cells_of.sums(lengths, day, #catalogue.days.midnight))
-  local minutes = cells_of.cross(lengths, cell_of_day[day], class[observed], {#cells.minutes, #classes})
+  local cells, cell_of_day, first_month = cells_of.of(catalogue, grouping.sums(lengths, day, #catalogue.days.midnight))
+  local minutes = grouping.cross(lengths, cell_of_day[day], class[observed], {#cells.minutes, #classes})
   return {
     classes = classes, class = class, cells = cells, first_month = first_month, cell_of_day = cell_of_day,
     minutes = minutes, shares = minutes / cells.minutes:maximum(1):unsqueeze(2),
-    minutes_won = cells_of.sums(lengths, runs.slice[observed] + 1, #catalogue.slices.day + 1):slice(1, 2),
+    minutes_won = grouping.sums(lengths, runs.slice[observed] + 1, #catalogue.slices.day + 1):slice(1, 2),
     classes_of = function(part)
       local cluster = timeline.clusters_of(part.slices)
       return class_of(cluster, line.naming and line.naming:of_slices(part, catalogue) or cluster * 0)

@@ -1,8 +1,8 @@
 -- Loggers' files of Vaisala CL31, CL51 and CT25K and Campbell CS135 messages, which csrc/ceilo/log_file.h decodes.
-local count_each = require "nephos.ceilo.count_each"
 local dates = require "nephos.ceilo.archive.dates"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
+local grouping = require "nephos.ceilo.grouping"
 local native = require "nephos.native"
 local tensor = require "nephos.tensor"
 
@@ -67,7 +67,7 @@ function reader.header(log)
   end
   -- Units that share a line are different instruments. The file is the one's that sent most.
   local senders = (columns.model * 256 + columns.unit):to("int64")
-  local sender = count_each(senders + 1, 1024):argmax():item() - 1
+  local sender = grouping.counts(senders + 1, 1024):argmax():item() - 1
   header.time, header.on_logger_clock = time_of(log, notes), columns.clock:ne(CLOCK_UTC)
   local own, unstamped = senders:eq(sender), columns.clock:eq(CLOCK_NONE) & header.time:isnan()
   header.instrument, header.unit = MODELS[sender // 256], string.char(sender % 256)
@@ -86,7 +86,7 @@ local function padded_profiles(log)
   if count * widest == #values then return values:reshape(count, widest) end
   if count * widest > log.most_values then failure.raise("its profiles differ too much in length") end
   local beta, first, used = tensor.full({count, widest}, 0 / 0), 1, 0
-  for _, last in ipairs(tensor.cat{gates:diff():ne(0), tensor.tensor{true}}:nonzero():totable()) do
+  for _, last in ipairs(grouping.ends(gates):nonzero():totable()) do
     local _ <close> = native.scope()
     local rows, width = last - first + 1, gates[first]:item()
     local run = values:slice(1, used + 1, used + rows * width):reshape(rows, width)

@@ -1,6 +1,6 @@
 -- What a group of slices holds: how long they are, and what their profiles show.
-local count_each = require "nephos.ceilo.count_each"
 local descriptors = require "nephos.ceilo.descriptors"
+local grouping = require "nephos.ceilo.grouping"
 local native = require "nephos.native"
 
 local census = {}
@@ -24,7 +24,7 @@ end
 ---@return integer[] how many there are of each
 function census.tally(bins, count)
   local _ <close> = native.scope()
-  return count_each(bins:to("int64"), count):totable()
+  return grouping.counts(bins:to("int64"), count):totable()
 end
 
 ---@param values nephos.Tensor

@@ -1,8 +1,8 @@
 -- How much each station measured, and when: by the day in a short record, and otherwise by the month.
 local axis = require "nephos.ceilo.report.axis"
 local chart = require "nephos.ceilo.report.chart"
-local count_each = require "nephos.ceilo.count_each"
 local grid = require "nephos.ceilo.grid"
+local grouping = require "nephos.ceilo.grouping"
 local html = require "nephos.html"
 local native = require "nephos.native"
 local tensor = require "nephos.tensor"
@@ -29,14 +29,14 @@ end
 ---@return nephos.Markup
 return function(catalogue, sheets)
   local _ <close> = native.scope()
-  local days, whole = catalogue.days, {dtype = "int64"}
+  local days = catalogue.days
   local first = days.midnight:min():item()
   local numbers = (days.midnight - first) // grid.DAY_SECONDS + 1
   local periods, listed = periods_of(first, numbers:max():item())
-  local places = tensor.tensor(listed, whole)
-  local possible = (count_each(places, #periods) * grid.MINUTES):totable()
-  local measured = tensor.zeros({#catalogue.stations * #periods}, whole)
-    :scatter_add(1, (days.station - 1) * #periods + places[numbers], days.minutes:to("int64")):reshape(-1, #periods)
+  local places = tensor.tensor(listed, {dtype = "int64"})
+  local possible = (grouping.counts(places, #periods) * grid.MINUTES):totable()
+  local measured = grouping.cross(days.minutes, days.station, places[numbers], {#catalogue.stations, #periods})
+    :to("int64")
   local x, lines = axis.dates(periods), {}
   for number, station in ipairs(catalogue.stations) do
     local rows, any = {}, {}

@@ -2,9 +2,9 @@
 -- their receipts. Raises outside failures.
 local assignments = require "nephos.ceilo.results.assignments"
 local catalogue = require "nephos.ceilo.catalogue"
-local count_each = require "nephos.ceilo.count_each"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
+local grouping = require "nephos.ceilo.grouping"
 local labels = require "nephos.ceilo.labels"
 local native = require "nephos.native"
 local overwrite = require "nephos.overwrite"
@@ -99,7 +99,7 @@ function tables.write(shown, paths, noted, options)
     options.force, function(path) timeline.write(line, {csv = path}) end)
   timeline.write(line, {netcdf = paths.timeline .. ".nc"})
 
-  local sizes = count_each(slices.cluster, shown.settings.clusters)
+  local sizes = grouping.counts(slices.cluster, shown.settings.clusters)
   local unknown = slices.strangeness:gt(1):sum():item()
   warnings[#warnings + 1] = unknown > ALARMING_UNKNOWN_SHARE * #places
     and ("%.0f%% of the slices are unknown, being unlike the training data; check their units and calibration with "

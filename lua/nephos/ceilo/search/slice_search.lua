@@ -1,4 +1,5 @@
 -- Finds a catalogue's slices by station and time, in time that grows with the logarithm of its size.
+local bisect = require "nephos.ceilo.bisect"
 local grid = require "nephos.ceilo.grid"
 local native = require "nephos.native"
 
@@ -20,13 +21,7 @@ local TWINS_AGREEMENT = 0.9
 ---@param high? integer
 ---@return integer place of the first entry that is at least `value`, or the one after `high`
 local function first_from(column, value, low, high)
-  local _ <close> = native.scope()
-  low, high = low or 1, (high or #column) + 1
-  while low < high do
-    local middle = (low + high) // 2
-    if column[middle]:item() < value then low = middle + 1 else high = middle end
-  end
-  return low
+  return bisect(column, function(entry) return entry < value end, low, high)
 end
 
 ---@param catalogue nephos.Catalogue

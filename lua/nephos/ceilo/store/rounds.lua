@@ -1,7 +1,7 @@
 -- How a store feeds training: a round of slices at a time, while threads read the next. These are its methods.
 local check = require "nephos.check"
-local count_each = require "nephos.ceilo.count_each"
 local day_table = require "nephos.ceilo.day_table"
+local grouping = require "nephos.ceilo.grouping"
 local native = require "nephos.native"
 local shard = require "nephos.ceilo.store.shard"
 local tensor = require "nephos.tensor"
@@ -65,7 +65,7 @@ local function begin(data, rows, parts)
   local _ <close> = native.scope()
   local days = tensor.range(1, #data.days)
   if #days > most_days(data, parts) then
-    days = count_each(data.windows:select(2, 1):gather(1, rows), #days):nonzero()
+    days = grouping.counts(data.windows:select(2, 1):gather(1, rows), #days):nonzero()
   end
   local name = table.concat(parts, " ") .. native.sha256(native.to_bytes(days))
   if data.current and data.current.name == name then return data.current end

@@ -1,8 +1,8 @@
 -- Changes to a store, whose folder of shards the caller has locked. Raises outside failures.
-local count_each = require "nephos.ceilo.count_each"
 local day_table = require "nephos.ceilo.day_table"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
+local grouping = require "nephos.ceilo.grouping"
 local lfs = require "lfs"
 local native = require "nephos.native"
 local shard = require "nephos.ceilo.store.shard"
@@ -51,7 +51,7 @@ function store_upkeep.merge(tables)
   local joined = day_table.join(tables)
   local keys = day_table.order_keys(joined)
   local order = keys:argsort()
-  local merged = day_table.pick(joined, order[day_table.ends_of_runs(keys[order])]) --[[@as nephos.StoredDays]]
+  local merged = day_table.pick(joined, order[grouping.ends(keys[order])]) --[[@as nephos.StoredDays]]
   merged.layout, merged.settings = tables[#tables].layout, tables[#tables].settings
   return day_table.keep(scope, merged)
 end
@@ -79,7 +79,7 @@ end
 ---@return nephos.StoredDays
 local function compacted(path, days)
   local shards = days.days.shard
-  local thin = count_each(shards, #days.texts.shard):lt(shard.MOST_DAYS / 2)
+  local thin = grouping.counts(shards, #days.texts.shard):lt(shard.MOST_DAYS / 2)
   if thin:sum():item() < 2 then return days end
   local rows, tables = thin[shards]:nonzero(), {days}
   for first = 1, #rows, shard.MOST_DAYS do

@@ -1,7 +1,7 @@
 -- One class for each station and minute, from slices that overlap. Raises outside failures.
 local check = require "nephos.check"
-local count_each = require "nephos.ceilo.count_each"
 local grid = require "nephos.ceilo.grid"
+local grouping = require "nephos.ceilo.grouping"
 local native = require "nephos.native"
 local overwrite = require "nephos.overwrite"
 local tensor = require "nephos.tensor"
@@ -33,7 +33,7 @@ end
 ---@return nephos.Tensor runs int32: day, first and last minute, and winner, as in csrc/ceilo/timeline.h
 local function runs_of_days(catalogue, ranks)
   local slices, days, pieces = catalogue.slices, #catalogue.days.midnight, {}
-  local ends, before = count_each(slices.day, days):cumsum(1), 0
+  local ends, before = grouping.counts(slices.day, days):cumsum(1), 0
   for first = 1, days, DAYS_AT_ONCE do
     local scope <close> = native.scope()
     local last = math.min(first + DAYS_AT_ONCE - 1, days)

@@ -1,6 +1,7 @@
 -- A timeline as CF netCDF, by station and minute. Raises outside failures.
 local failure = require "nephos.failure"
 local grid = require "nephos.ceilo.grid"
+local grouping = require "nephos.ceilo.grouping"
 local native = require "nephos.native"
 local netcdf = require "nephos.netcdf"
 local tensor = require "nephos.tensor"
@@ -27,7 +28,7 @@ end
 ---@param runs nephos.Runs
 ---@return nephos.TimelineAxis
 local function axis_of(runs)
-  local firsts, records = timeline_runs.begins(runs.station):nonzero():totable(), {}
+  local firsts, records = grouping.begins(runs.station):nonzero():totable(), {}
   for i, first in ipairs(firsts) do
     records[i] = {station = runs.station[first]:item(), first = first, last = (firsts[i + 1] or #runs.station + 1) - 1}
   end

@@ -1,4 +1,5 @@
 -- The runs of a timeline: stretches of minutes with one class.
+local grouping = require "nephos.ceilo.grouping"
 local tensor = require "nephos.tensor"
 
 local timeline_runs = {NO_DATA = 0, UNKNOWN = -1}
@@ -14,15 +15,6 @@ local timeline_runs = {NO_DATA = 0, UNKNOWN = -1}
 ---@field name nephos.Tensor its place in the list of names, or 0
 ---@field provisional nephos.Tensor bool
 
----@param first nephos.Tensor a column
----@param ... nephos.Tensor more of them
----@return nephos.Tensor begins bool: whether a row is the first, or differs in any column from the one before
-function timeline_runs.begins(first, ...)
-  local changes = tensor.zeros({#first - 1}, {dtype = "bool"})
-  for _, column in ipairs{first, ...} do changes = changes | column:slice(1, 2):ne(column:slice(1, 1, #first - 1)) end
-  return tensor.cat({tensor.ones({1}, {dtype = "bool"}), changes})
-end
-
 ---Joins a station's neighbouring runs where they agree in every one of `columns`.
 ---@param runs nephos.Runs
 ---@param columns table<string, nephos.Tensor> with a row for each run
@@ -30,7 +22,7 @@ end
 function timeline_runs.joined(runs, columns)
   local compared = {}
   for _, column in pairs(columns) do compared[#compared + 1] = column end
-  local first = timeline_runs.begins(runs.station, table.unpack(compared)):nonzero()
+  local first = grouping.begins(runs.station, table.unpack(compared)):nonzero()
   local last = tensor.cat({first:slice(1, 2) - 1, tensor.tensor({#runs.station}, {dtype = "int64"})})
   local spells = {station = runs.station[first], start = runs.start[first], stop = runs.stop[last]}
   for name, column in pairs(columns) do spells[name] = column[first] end

@@ -1,8 +1,7 @@
 -- A calibration that drifts moves slices between neighbouring clusters: a trend in their shares, but not in the
 -- weather. The drift is estimated from clear air, and its effect by assigning some days again at another gain.
-local cells_of = require "nephos.ceilo.occurrence.cells"
-local count_each = require "nephos.ceilo.count_each"
 local descriptors = require "nephos.ceilo.descriptors"
+local grouping = require "nephos.ceilo.grouping"
 local native = require "nephos.native"
 local random = require "nephos.random"
 local tensor = require "nephos.tensor"
@@ -26,8 +25,8 @@ function drift.estimate(catalogue, tally)
   local is_clear = (column("cloud_0_300") + column("cloud_300_1000") + column("precipitation")):le(MOST_LOW_CLOUD)
   local clear = (is_clear & level:isfinite()):nonzero()
   local cell, minutes = tally.cell_of_day[catalogue.slices.day[clear]], tally.minutes_won[clear]
-  local clear_minutes = cells_of.sums(minutes, cell, #cells.minutes)
-  local means = cells_of.sums(minutes * level[clear], cell, #cells.minutes) / clear_minutes:maximum(1)
+  local clear_minutes = grouping.sums(minutes, cell, #cells.minutes)
+  local means = grouping.sums(minutes * level[clear], cell, #cells.minutes) / clear_minutes:maximum(1)
   local with_clear_air = setmetatable({minutes = cells.minutes * clear_minutes:gt(0)}, {__index = cells})
   local slopes = trend.slopes(with_clear_air, means:unsqueeze(2))
   return slopes and slopes[1]
@@ -74,11 +73,11 @@ function drift.sensitivity(catalogue, tally, model)
   for first = 1, #tried, DAYS_AT_ONCE do
     local scope <close> = native.scope()
     local days = tried:slice(1, first, math.min(first + DAYS_AT_ONCE - 1, #tried))
-    local is_tried = count_each(days, day_count):gt(0)
+    local is_tried = grouping.counts(days, day_count):gt(0)
     local block, minutes = catalogue:block(days, model.parts), tally.minutes_won[is_tried[catalogue.slices.day]]
     local function minutes_by_class(change)
       local part = as_catalogue(catalogue, days, block, model:assign(brightened(block, model.parts, change)))
-      return cells_of.cross(minutes, part.slices.day, tally.classes_of(part), {#days, #tally.classes})
+      return grouping.cross(minutes, part.slices.day, tally.classes_of(part), {#days, #tally.classes})
     end
     moved[#moved + 1] = scope:keep(minutes_by_class(steps) - minutes_by_class(-steps))
     observed = observed + minutes:sum():item()

@@ -1,10 +1,10 @@
 -- Weighted least squares for one effect that all stations share, such as a slope. Each instrument has its own level,
 -- and each station its own coefficients for the other terms; these are projected out, so nothing is solved for.
-local cells_of = require "nephos.ceilo.occurrence.cells"
+local grouping = require "nephos.ceilo.grouping"
 local native = require "nephos.native"
 local tensor = require "nephos.tensor"
 
-local sums = cells_of.sums
+local sums = grouping.sums
 
 -- What is left of a term, as a mean square, when the earlier terms already span it.
 local NEGLIGIBLE = 1e-9
