@@ -5,6 +5,7 @@ local check = require "nephos.check"
 local cut = require "nephos.ceilo.cut"
 local grid = require "nephos.ceilo.grid"
 local input_files = require "nephos.ceilo.archive.input_files"
+local is_unknown = require "nephos.ceilo.is_unknown"
 local measures = require "nephos.ceilo.model.measures"
 local native = require "nephos.native"
 local options = require "nephos.ceilo.options"
@@ -59,7 +60,7 @@ return function(folder, inputs, given)
   local function take_in(day)
     local assigned = model:assign(day)
     sample:add(day, assigned.clusters)
-    unknown = unknown + assigned.strangeness:gt(1):sum():item()
+    unknown = unknown + is_unknown(assigned.strangeness):sum():item()
     append(own, assigned.clusters:totable())
     if other then append(others, other:assign(day).clusters:totable()) end
   end

@@ -2,6 +2,7 @@
 local check = require "nephos.check"
 local examples = require "nephos.ceilo.labels.examples"
 local grouping = require "nephos.ceilo.grouping"
+local is_unknown = require "nephos.ceilo.is_unknown"
 local journal = require "nephos.ceilo.labels.journal"
 local native = require "nephos.native"
 local slice_search = require "nephos.ceilo.search.slice_search"
@@ -103,7 +104,7 @@ local function decide(self, catalogue, archive, rows, fewest_names)
   local is_given = places:gt(0)
   local guessed = not all_named and by_examples(self, catalogue, archive, rows, fewest_names or FEWEST_NAMES)
   if guessed then places = tensor.where(is_given, places, guessed) end
-  places = places:masked_fill(picked(catalogue.slices.strangeness, rows):gt(1), 0)
+  places = places:masked_fill(is_unknown(picked(catalogue.slices.strangeness, rows)), 0)
   local _, own = self:labelled(catalogue)
   for i, row in ipairs(rows or check.sorted_keys(own)) do
     local position = rows and i or row

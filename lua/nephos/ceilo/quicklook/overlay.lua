@@ -1,5 +1,6 @@
 -- What is drawn over and under a day: its segments and slices and, with a model, their classes and the timeline.
 local grid = require "nephos.ceilo.grid"
+local is_unknown = require "nephos.ceilo.is_unknown"
 local segments = require "nephos.ceilo.segments"
 local tensor = require "nephos.tensor"
 local timeline = require "nephos.ceilo.timeline"
@@ -81,7 +82,7 @@ function overlay.add_classes(drawn, day, names)
     local named = names[i]
     local class = {cluster = cluster, strangeness = strangeness[i], name = named.name, proposed = named.is_proposed}
     drawn.slices[i] = {first = firsts[i], last = lasts[i], text = words.class(class),
-      colour = named.name and colour_of(named.place) or strangeness[i] > 1 and UNKNOWN or has_names and UNNAMED
+      colour = named.name and colour_of(named.place) or is_unknown(strangeness[i]) and UNKNOWN or has_names and UNNAMED
         or colour_of(cluster)}
   end
   drawn.timeline = timeline_of(day, drawn.slices)

@@ -1,6 +1,7 @@
 -- Slices grouped by cluster or by name, in the order of the classes of `occurrence.of`.
 local census = require "nephos.ceilo.report.census"
 local description = require "nephos.ceilo.report.description"
+local is_unknown = require "nephos.ceilo.is_unknown"
 local native = require "nephos.native"
 
 local groups = {}
@@ -41,7 +42,8 @@ function groups.by_cluster(catalogue)
       anchor = "cluster-" .. cluster}
   end
   list[#list + 1] = {kind = "cluster", class = "unknown", title = "Unknown", anchor = "cluster-unknown"}
-  return measured(catalogue, list, catalogue.slices.cluster:masked_fill(catalogue.slices.strangeness:gt(1), #list))
+  return measured(catalogue, list,
+    catalogue.slices.cluster:masked_fill(is_unknown(catalogue.slices.strangeness), #list))
 end
 
 ---@param catalogue nephos.Catalogue
@@ -55,7 +57,7 @@ function groups.by_name(catalogue, names)
   end
   local without = places:eq(0)
   return measured(catalogue, list,
-    places:masked_fill(without, #list - 1):masked_fill(without & catalogue.slices.strangeness:gt(1), #list))
+    places:masked_fill(without, #list - 1):masked_fill(without & is_unknown(catalogue.slices.strangeness), #list))
 end
 
 ---@param catalogue nephos.Catalogue

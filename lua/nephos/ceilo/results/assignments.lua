@@ -2,6 +2,7 @@
 local csv = require "nephos.csv"
 local files = require "nephos.files"
 local grid = require "nephos.ceilo.grid"
+local is_unknown = require "nephos.ceilo.is_unknown"
 local native = require "nephos.native"
 local overwrite = require "nephos.overwrite"
 local tensor = require "nephos.tensor"
@@ -31,12 +32,12 @@ function assignments.write(path, catalogue, names, places)
         of[name] = catalogue.days[name][catalogue.slices.day[rows]]:totable()
       end
       for i, place in ipairs(places[rows]:totable()) do
-        local strangeness, midnight = of.strangeness[i], of.midnight[i]
+        local strangeness, unknown, midnight = of.strangeness[i], is_unknown(of.strangeness[i]), of.midnight[i]
         -- Rounding must not bring an unknown slice's strangeness down to 1.
         lines[i] = ("%s,%s,%s,%d,%.4f,%s,%.3f,%s,%.3f\n"):format(stations[of.station[i]],
           time(midnight + 60 * (of.first[i] - 1)), time(midnight + 60 * of.last[i]), of.cluster[i], of.probability[i],
-          place == 0 and strangeness > 1 and "unknown" or name_cells[place], of.coverage[i], of.provisional[i],
-          strangeness > 1 and math.max(strangeness, 1.001) or strangeness)
+          place == 0 and unknown and "unknown" or name_cells[place], of.coverage[i], of.provisional[i],
+          unknown and math.max(strangeness, 1.001) or strangeness)
       end
       put(table.concat(lines))
     end

@@ -5,6 +5,7 @@ local catalogue = require "nephos.ceilo.catalogue"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
 local grouping = require "nephos.ceilo.grouping"
+local is_unknown = require "nephos.ceilo.is_unknown"
 local labels = require "nephos.ceilo.labels"
 local native = require "nephos.native"
 local overwrite = require "nephos.overwrite"
@@ -100,7 +101,7 @@ function tables.write(shown, paths, noted, options)
   timeline.write(line, {netcdf = paths.timeline .. ".nc"})
 
   local sizes = grouping.counts(slices.cluster, shown.settings.clusters)
-  local unknown = slices.strangeness:gt(1):sum():item()
+  local unknown = is_unknown(slices.strangeness):sum():item()
   warnings[#warnings + 1] = unknown > ALARMING_UNKNOWN_SHARE * #places
     and ("%.0f%% of the slices are unknown, being unlike the training data; check their units and calibration with "
       .. "`nephos ceilo inspect`"):format(100 * unknown / #places) or nil

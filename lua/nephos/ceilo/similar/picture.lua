@@ -1,5 +1,6 @@
 -- What the picture of a search says. Raises outside failures.
 local figure = require "nephos.ceilo.similar.figure"
+local is_unknown = require "nephos.ceilo.is_unknown"
 local map = require "nephos.ceilo.similar.map"
 local words = require "nephos.ceilo.similar.words"
 
@@ -12,7 +13,7 @@ local function panel_of(row, span)
     or ("strangeness %.2f, "):format(row.strangeness)
   return {span = span, is_query = is_query, lines = {(is_query and "Query" or row.rank) .. ": " .. row.station,
     row.arrival and words.arrival(row) or words.span(row),
-    score .. (row.strangeness > 1 and "" or "cluster ") .. words.class(row)}}
+    score .. (is_unknown(row.strangeness) and "" or "cluster ") .. words.class(row)}}
 end
 
 ---@param found nephos.Found

@@ -1,4 +1,5 @@
 -- A search's results in words, for the terminal and the picture.
+local is_unknown = require "nephos.ceilo.is_unknown"
 local typed_place = require "nephos.ceilo.search.typed_place"
 
 local words = {}
@@ -27,7 +28,7 @@ end
 ---@param slice {cluster: integer, strangeness: number, name?: string, proposed?: boolean}
 ---@return string class such as "7 fog", with a question mark after a name that is only proposed
 function words.class(slice)
-  local class = slice.strangeness > 1 and "unknown" or tostring(slice.cluster)
+  local class = is_unknown(slice.strangeness) and "unknown" or tostring(slice.cluster)
   return slice.name and ("%s %s%s"):format(class, slice.name, slice.proposed and "?" or "") or class
 end
 

@@ -2,6 +2,7 @@
 local check = require "nephos.check"
 local grid = require "nephos.ceilo.grid"
 local grouping = require "nephos.ceilo.grouping"
+local is_unknown = require "nephos.ceilo.is_unknown"
 local native = require "nephos.native"
 local overwrite = require "nephos.overwrite"
 local tensor = require "nephos.tensor"
@@ -72,7 +73,7 @@ end
 ---@param slices nephos.CatalogueSlices
 ---@return nephos.Tensor clusters with UNKNOWN for a slice unlike the training data
 function timeline.clusters_of(slices)
-  return slices.cluster:to("int32"):masked_fill(slices.strangeness:gt(1), timeline.UNKNOWN)
+  return slices.cluster:to("int32"):masked_fill(is_unknown(slices.strangeness), timeline.UNKNOWN)
 end
 
 ---@param catalogue nephos.Catalogue
