@@ -7,7 +7,6 @@ local occurrence = require "nephos.ceilo.occurrence"
 local planted = require "spec.support.planted"
 local tally_of = require "nephos.ceilo.occurrence.tally"
 local timeline = require "nephos.ceilo.timeline"
-local trained = require "nephos.ceilo.model.trained"
 local trend = require "nephos.ceilo.trend"
 local truth = require "spec.support.truth"
 
@@ -96,7 +95,7 @@ end
 local function tally(own) return tally_of(timeline.of(own), own, "cluster") end
 local drifting = tally(found.drift)
 local caused = assert(trend.slopes(drifting.cells, drifting.shares - tally(found.nothing).shares))
-local answers = drift.sensitivity(found.drift, drifting, trained.load(model, {device = "cpu", quiet = true}))
+local answers = drift.sensitivity(found.drift, drifting, false)
 local largest, products, squares, before, after = 0, 0, 0, 0, 0
 for i, own in ipairs(caused) do
   local foreseen, doubt = answers.effects[i] * math.log(1.1), answers.errors[i] * math.log(1.1)

@@ -23,13 +23,13 @@ describe("a calibration that drifts", function()
     local described = catalogue:descriptors()
     described:select(2, descriptors.COLUMN.log_beta_100_600):set(images * (step / math.log(10)))
     catalogue.settings.limits, catalogue.descriptors = {1e-7, 1e-4}, function() return described end
-    function catalogue.block(_, rows)
-      local place = nephos.range(1, #rows)
-      return {screened = images[rows]:to("uint8"), windows = nephos.stack({place, place * 0 + 1, place * 0 + 1440}, 2)}
-    end
+    function catalogue.block(_, rows) return {screened = images[rows]:to("uint8")} end
+    local assigned_days = 0
     trained.load = function()
       return {parts = {"screened"}, assign = function(_, block)
-        return {clusters = block.screened:ge(100):to("int64") + 1, strangeness = block.screened * 0}
+        assigned_days = assigned_days + #block.screened
+        return {clusters = block.screened:ge(100):to("int64") + 1, strangeness = block.screened * 0,
+          embeddings = nephos.ones{#block.screened, 1}}
       end}
     end
 
@@ -38,6 +38,9 @@ describe("a calibration that drifts", function()
     assert.near(3.5 / 60, found.trends[2].slope, 0.015)
     assert.near(3.5 / 60, found.trends[2].from_drift, 0.015)
     assert.same({}, planted.flagged(found, "trends", "found"))
+    local by_name = occurrence.of(timeline.of(catalogue, catalogues.names({"bright"}, {0, 1})), catalogue, "name")
+    assert.near(found.trends[2].from_drift, by_name.trends[1].from_drift, 1e-12)
+    assert.equal(2 * 256, assigned_days)
     catalogue.descriptors = function() return described * 0 end
     found = occurrence.of(timeline.of(catalogue), catalogue, "cluster")
     assert.same({"1", "2"}, planted.flagged(found, "trends", "found"))

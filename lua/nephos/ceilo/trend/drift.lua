@@ -5,6 +5,7 @@ local grouping = require "nephos.ceilo.grouping"
 local native = require "nephos.native"
 local random = require "nephos.random"
 local tensor = require "nephos.tensor"
+local trained = require "nephos.ceilo.model.trained"
 local trend = require "nephos.ceilo.trend"
 
 local drift = {}
@@ -44,45 +45,71 @@ local function brightened(block, parts, steps)
   return changed
 end
 
+---Some of a catalogue's days, assigned at a higher and at a lower gain.
+---@class nephos.GainTrial
+---@field rows nephos.Tensor of their slices
+---@field log_gain number how far each of the two is from the true gain
+---@field brighter nephos.Catalogue with as much of one as classes are found from
+---@field dimmer nephos.Catalogue
+
 ---@param catalogue nephos.Catalogue
----@param days nephos.Tensor
----@param block nephos.Block of those days
----@param assigned nephos.Assigned
----@return table part as much of a catalogue as classes are found from
-local function as_catalogue(catalogue, days, block, assigned)
-  local windows = block.windows:to("int64")
-  return {settings = catalogue.settings, stations = catalogue.stations,
-    days = {station = catalogue.days.station[days], midnight = catalogue.days.midnight[days]},
-    slices = {day = windows:select(2, 1), first = windows:select(2, 2), last = windows:select(2, 3),
-      cluster = assigned.clusters, probability = assigned.probabilities, strangeness = assigned.strangeness},
-    embeddings = function() return assigned.embeddings end}
+---@param rows nephos.Tensor of some slices
+---@param assigned nephos.Assigned[] of those, in turn
+---@return table part whose columns are left to the collector
+local function as_catalogue(catalogue, rows, assigned)
+  local function joined(name)
+    local pieces = {}
+    for i, piece in ipairs(assigned) do pieces[i] = piece[name] end
+    return native.unscope(tensor.cat(pieces))
+  end
+  local slices, embeddings = {cluster = joined("clusters"), strangeness = joined("strangeness")}, joined("embeddings")
+  for _, name in ipairs{"day", "first", "last"} do slices[name] = native.unscope(catalogue.slices[name][rows]) end
+  return {settings = catalogue.settings, stations = catalogue.stations, days = catalogue.days, slices = slices,
+    embeddings = function() return embeddings end}
 end
+
+---@param catalogue nephos.Catalogue
+---@param experiment string|false
+---@return nephos.GainTrial
+local function try_gains(catalogue, experiment)
+  local _ <close> = native.scope()
+  local model = trained.load(catalogue.folder, {experiment = experiment, device = "cpu", quiet = true})
+  local limits, day_count = catalogue.settings.limits, #catalogue.days.midnight
+  local step = math.log(limits[2] / limits[1]) / 254
+  local steps = math.max(1, math.floor(math.log(TRIAL_GAIN) / step + 0.5))
+  local days = random.stream(0, "gain"):permutation(day_count):slice(1, 1, math.min(TRIAL_DAYS, day_count)):sort()
+  local assigned = {[steps] = {}, [-steps] = {}}
+  for first = 1, #days, DAYS_AT_ONCE do
+    local scope <close> = native.scope()
+    local block = catalogue:block(days:slice(1, first, math.min(first + DAYS_AT_ONCE - 1, #days)), model.parts)
+    for change, pieces in pairs(assigned) do
+      local piece = model:assign(brightened(block, model.parts, change))
+      pieces[#pieces + 1] = piece
+      scope:keep(piece.clusters, piece.strangeness, piece.embeddings)
+    end
+  end
+  local rows = native.unscope(grouping.counts(days, day_count)[catalogue.slices.day]:nonzero())
+  return {rows = rows, log_gain = steps * step, brighter = as_catalogue(catalogue, rows, assigned[steps]),
+    dimmer = as_catalogue(catalogue, rows, assigned[-steps])}
+end
+
+-- A trial does not depend on the classes, so one serves a catalogue's clusters and its names.
+local trials = setmetatable({}, {__mode = "k"})
 
 ---How each class's share answers to the logarithm of the gain. Raises outside failures.
 ---@param catalogue nephos.Catalogue
 ---@param tally nephos.Tally
----@param model nephos.Trained
+---@param experiment string|false the model's
 ---@return {effects: number[], errors: number[]}
-function drift.sensitivity(catalogue, tally, model)
+function drift.sensitivity(catalogue, tally, experiment)
   local _ <close> = native.scope()
-  local limits, day_count = catalogue.settings.limits, #catalogue.days.midnight
-  local step = math.log(limits[2] / limits[1]) / 254
-  local steps = math.max(1, math.floor(math.log(TRIAL_GAIN) / step + 0.5))
-  local tried = random.stream(0, "gain"):permutation(day_count):slice(1, 1, math.min(TRIAL_DAYS, day_count)):sort()
-  local moved, observed = {}, 0
-  for first = 1, #tried, DAYS_AT_ONCE do
-    local scope <close> = native.scope()
-    local days = tried:slice(1, first, math.min(first + DAYS_AT_ONCE - 1, #tried))
-    local is_tried = grouping.counts(days, day_count):gt(0)
-    local block, minutes = catalogue:block(days, model.parts), tally.minutes_won[is_tried[catalogue.slices.day]]
-    local function minutes_by_class(change)
-      local part = as_catalogue(catalogue, days, block, model:assign(brightened(block, model.parts, change)))
-      return grouping.cross(minutes, part.slices.day, tally.classes_of(part), {#days, #tally.classes})
-    end
-    moved[#moved + 1] = scope:keep(minutes_by_class(steps) - minutes_by_class(-steps))
-    observed = observed + minutes:sum():item()
+  trials[catalogue] = trials[catalogue] or try_gains(catalogue, experiment)
+  local trial = trials[catalogue]
+  local minutes, day = tally.minutes_won[trial.rows], grouping.begins(trial.dimmer.slices.day):to("int64"):cumsum(1)
+  local function by_class(part)
+    return grouping.cross(minutes, day, tally.classes_of(part), {day[-1]:item(), #tally.classes})
   end
-  local by_day = tensor.cat(moved) / (2 * steps * step * observed)
+  local by_day = (by_class(trial.brighter) - by_class(trial.dimmer)) / (2 * trial.log_gain * minutes:sum():item())
   return {effects = by_day:sum(1):totable(), errors = (by_day ^ 2):sum(1):sqrt():totable()}
 end
 

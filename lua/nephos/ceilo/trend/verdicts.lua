@@ -59,10 +59,7 @@ local function trends_of(catalogue, tally, chance, experiment)
   local seen = {rate = math.exp(gain.slope) - 1, low = math.exp(gain.slope - margin) - 1,
     high = math.exp(gain.slope + margin) - 1, found = math.abs(gain.slope) > margin}
   if math.abs(gain.slope) > trend.margin(gain, DRIFT_FALSE_ALARMS) + 1e-6 then
-    answers, reason = failure.catch(function()
-      local resolved = {experiment = experiment, device = "cpu", quiet = true}
-      return drift.sensitivity(catalogue, tally, require("nephos.ceilo.model.trained").load(catalogue.folder, resolved))
-    end)
+    answers, reason = failure.catch(drift.sensitivity, catalogue, tally, experiment)
     if not answers then
       return nil, ("the calibration may drift by %+.0f%% a year, and the effect of that could not be measured: %s")
         :format(100 * seen.rate, reason), seen
