@@ -22,7 +22,7 @@ addEventListener("load", async () => {
     document.getElementById("save-names").click();
   };
   ${step}
-  seen.push([...fields, ...document.querySelectorAll(".outranked, [data-name-of]")]
+  seen.push([...fields, ...document.querySelectorAll(".outranked")]
     .map(shown => shown.value || shown.textContent).join("|"));
   sessionStorage.seen = JSON.stringify(seen);
   if (out.dataset.next) location.href = out.dataset.next;
@@ -36,7 +36,7 @@ local function page(model, stored, step, next_page)
   local names = labels.from_entries(entries, model)
   return html.page("Names", editor.STYLE, {editor.toolbar(model, names), editor.cluster_field(1, names),
     editor.cluster_field(2, names), editor.cluster_field(3, names, {name = "snow", share = 0.8}),
-    editor.slice_field("A <1>", START, START + 3600, names), html.fill('<i data-name-of="2"></i>'),
+    editor.slice_field("A <1>", START, START + 3600, names),
     html.fill(DRIVER, {step = html.fill(step), next = next_page, awkward = AWKWARD})})
 end
 
@@ -65,7 +65,7 @@ describe("names typed into the page", function()
       {NEW, {}, ""},
     }
     assert.same({
-      ("|%s|snow|rain|%s"):format(AWKWARD, AWKWARD),
+      ("|%s|snow|rain"):format(AWKWARD),
       "\u{FEFF}" .. ([[
 model,cluster,station,start,end,name
 model-OLD,1,,,,"REMOVE"
@@ -73,10 +73,10 @@ model-OLD,2,,,,"'=fog, ""thick"" </script><b>雾"
 model-OLD,3,,,,"snow"
 model-OLD,,"A <1>",2024-07-01T00:00:00Z,2024-07-01T01:00:00Z,"rain"
 ]]):gsub("OLD", OLD):gsub("\n", "\r\n"),
-      ("|%s|sleet|rain|%s"):format(AWKWARD, AWKWARD),
-      ("|%s|sleet|rain|%s"):format(AWKWARD, AWKWARD),
-      "|haze|hail|rain|Typed here before: sleet|haze",
-      "|||rain|",
+      ("|%s|sleet|rain"):format(AWKWARD),
+      ("|%s|sleet|rain"):format(AWKWARD),
+      "|haze|hail|rain|Typed here before: sleet",
+      "|||rain",
     }, seen)
   end)
 end)

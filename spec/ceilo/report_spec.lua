@@ -192,7 +192,7 @@ describe("the report's page", function()
   it("draws a trend's line with the slope that it states", function()
     local text, rows = made{days = 110, step = 15, slices = 3}
     local slope, months = rows.cluster_overview[1].trend_points_a_year, rows.cluster_by_month
-    assert.near(4 * slope, months[49].trend_percent - months[1].trend_percent, 1e-6)
+    assert.near(1461 / 365.2425 * slope, months[49].trend_percent - months[1].trend_percent, 1e-6)
     assert.truthy(section(text, "cluster-1"):find(("%.2f percentage points a year"):format(math.abs(slope)), 1, true))
     assert.truthy(section(text, "cluster-1"):find('<path class="trend'))
     assert.is_false(rows.cluster_overview[1].trend_found)

@@ -35,7 +35,6 @@ local MOST_MINUTES_SHORT = 15
 ---@class nephos.Catalogue
 ---@field folder string
 ---@field fingerprint string the model's
----@field state string changes whenever the model or a day does
 ---@field settings table the model's
 ---@field summary table what slicing said of the first store's files
 ---@field stations {name: string, latitude: number, longitude: number, altitude: number}[]
@@ -84,20 +83,19 @@ end
 ---@return nephos.Catalogue
 function catalogue.of(folder, sets)
   local from, rows = union(sets)
-  local instrument, states = tensor.zeros({#from.days.station}, {dtype = "int64"}), {}
+  local instrument = tensor.zeros({#from.days.station}, {dtype = "int64"})
   for _, name in ipairs{"product", "instrument", "serial", "firmware"} do
     instrument = instrument * #from.texts[name] + from.days[name] - 1
   end
-  for i, set in ipairs(sets) do states[i] = set.state end
   local days = {station = from.days.station:to("int64"), midnight = from.days.midnight, minutes = from.days.minutes,
     instrument = instrument + 1, calibration = from.days.calibration,
     provisional = grouping.ends(from.days.station)
       & from.days.last_minute:lt(grid.MINUTES - MOST_MINUTES_SHORT)}
   local slices = {day = day_table.days_of_slices(from.days.slices)}
   for name, values in pairs(from.slices) do slices[name] = values end
-  return setmetatable({folder = folder, fingerprint = sets[1].fingerprint, state = native.sha256(table.concat(states)),
-    settings = sets[1].settings, summary = sets[1].summary, stations = stations_of(from), days = days, slices = slices,
-    sets = sets, table = from, rows = rows, stores = {}}, Catalogue)
+  return setmetatable({folder = folder, fingerprint = sets[1].fingerprint, settings = sets[1].settings,
+    summary = sets[1].summary, stations = stations_of(from), days = days, slices = slices, sets = sets, table = from,
+    rows = rows, stores = {}}, Catalogue)
 end
 
 ---The days that the model in `folder` was trained on, and all that were assigned with it since.

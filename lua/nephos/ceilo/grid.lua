@@ -25,13 +25,13 @@ function grid.screened_edges()
   return rows * (lowest + growth * (rows - 1))
 end
 
-grid.NO_MEASUREMENT_COLOUR = {176, 176, 176}
+local NO_MEASUREMENT_COLOUR = {176, 176, 176}
 
 ---@param colours string[] evenly spaced from the lower limit to the upper
 ---@return nephos.Tensor palette uint8, 256 x 3, with a row for each code
 function grid.palette(colours)
   local function channel(stop, number) return tonumber(colours[stop]:sub(-6):sub(2 * number - 1, 2 * number), 16) end
-  local rows = {grid.NO_MEASUREMENT_COLOUR}
+  local rows = {NO_MEASUREMENT_COLOUR}
   for code = 1, 255 do
     local place = (code - 1) / 254 * (#colours - 1)
     local stop = math.min(math.floor(place) + 1, #colours - 1)

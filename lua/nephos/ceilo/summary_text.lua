@@ -55,11 +55,11 @@ local function describe_archive(summary, add)
 end
 
 ---@param summary table
----@return string[] lines without the control characters that files' names may hold
+---@return string[] lines
 return function(summary)
   local lines = {}
   local function add(present, format, ...)
-    if present then lines[#lines + 1] = format:format(...):gsub("%c", " ") end
+    if present then lines[#lines + 1] = format:format(...) end
   end
   for _, file in ipairs(summary.inspected or {}) do
     describe_file(file, add)

@@ -62,7 +62,7 @@ function editor.slice_field(station, start, stop, names)
     {kind = " of-slice", hint = "Label this slice", purpose = "Label of this slice", proposal = ""})
 end
 
----Goes once into a page, anywhere. An element with `data-name-of="CLUSTER"` shows that cluster's name as it is typed.
+---Goes once into a page, anywhere.
 ---@param fingerprint string
 ---@param names nephos.Names
 ---@return nephos.Markup

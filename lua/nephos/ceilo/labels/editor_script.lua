@@ -54,7 +54,6 @@ addEventListener("DOMContentLoaded", () => {
       if (!holds(key) && edits.get(key)?.name) offer(field, edits.get(key).name);
       field.parentNode.querySelector(".proposal")?.toggleAttribute("hidden", name !== "");
     }
-    for (const echo of all("[data-name-of]")) echo.textContent = nameOf(clusterKey + echo.dataset.nameOf);
     const waiting = [...edits.keys()].filter(holds).length;
     document.getElementById("save-names").disabled = !waiting;
     document.getElementById("naming-state").textContent =

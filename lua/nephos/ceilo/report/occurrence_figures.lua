@@ -1,5 +1,6 @@
 -- When, where and for how long each group occurs: the figures, and the sheets from which they are drawn.
 local axis = require "nephos.ceilo.report.axis"
+local cells = require "nephos.ceilo.occurrence.cells"
 local census = require "nephos.ceilo.report.census"
 local chart = require "nephos.ceilo.report.chart"
 local dates = require "nephos.ceilo.archive.dates"
@@ -12,7 +13,6 @@ local wording = require "nephos.ceilo.report.wording"
 local column = chart.column
 
 local SHARE = "% of observed time"
-local YEAR_SECONDS = 365.25 * 86400
 local LENGTH_EDGES = {1, 8, 15, 30, 60, 120, 240, 480, 960, 1441}
 local MOST_STATION_BARS = 12
 
@@ -46,7 +46,7 @@ local function add_trend_line(months, place, occurring)
   local level, slope = occurring.overall.share[place]:item(), occurring.trends[place].slope
   for _, row in ipairs(slope and months or {}) do
     local middle = dates.midnight(row.month:sub(1, 4), row.month:sub(6), 16)
-    row.trend_percent = 100 * (level + slope * (middle - occurring.middle) / YEAR_SECONDS)
+    row.trend_percent = 100 * (level + slope * (middle - occurring.middle) / cells.YEAR_SECONDS)
   end
 end
 

@@ -68,7 +68,7 @@ function words.describe(summary)
   for _, column in ipairs(COLUMNS) do
     local cells, width, is_used = {column[1]}, #column[1], false
     for i, row in ipairs(rows) do
-      cells[i + 1] = (column[2](row) or ""):gsub("%c", " ")
+      cells[i + 1] = column[2](row) or ""
       width, is_used = math.max(width, utf8.len(cells[i + 1]) or 0), is_used or cells[i + 1] ~= ""
     end
     for i, cell in ipairs(is_used and cells or {}) do
@@ -76,7 +76,7 @@ function words.describe(summary)
     end
   end
   for i, line in ipairs(lines) do lines[i] = line:gsub(" +$", "") end
-  local function add(line) lines[#lines + 1] = line and line:gsub("%c", " ") or nil end
+  local function add(line) lines[#lines + 1] = line or nil end
   add(not summary.slices and "No other slice matches within the limits")
   add(summary.missed and "Not seen at: " .. typed_place.some_of(summary.missed))
   add(words.motion(summary))

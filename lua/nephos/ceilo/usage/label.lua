@@ -7,7 +7,7 @@ local MOST_LINES = 20
 ---@return string[]
 local function describe(summary)
   local lines = {}
-  local function add(format, ...) lines[#lines + 1] = format:format(...):gsub("%c", " ") end
+  local function add(format, ...) lines[#lines + 1] = format:format(...) end
   local function add_each(list, line_of)
     for i = 1, math.min(#list, MOST_LINES) do add("%s", line_of(list[i])) end
     if #list > MOST_LINES then add("... and %d more, which --json lists", #list - MOST_LINES) end

@@ -8,7 +8,5 @@ return {
   output = {argname = "FILE.html", optional = true,
     help = "The page to write (default: DIR/report.html). Its numbers go into FILE.tables/ as CSV."},
   options = {"experiment", "force", "quiet"},
-  describe = function(summary)
-    return {"Report: " .. summary.report:gsub("%c", " "), "Tables: " .. summary.tables:gsub("%c", " ")}
-  end,
+  describe = function(summary) return {"Report: " .. summary.report, "Tables: " .. summary.tables} end,
 }
