@@ -2,14 +2,15 @@ local chm15k = require "spec.support.classic_netcdf"
 local files = require "nephos.files"
 local fixtures = require "spec.support.fixtures"
 local nephos = require "nephos"
+local products = require "spec.support.products"
 local support = require "spec.support"
+local truth = require "spec.support.truth"
 
 local ceilo, fails, options, read = nephos.ceilo, support.assert_fails, fixtures.options, support.read
-local MIDNIGHT = 1719792000
 
 local function minutes(count, changes)
   changes = changes or {}
-  changes.times = nephos.range(MIDNIGHT + 300, MIDNIGHT + 60 * count, 300):totable()
+  changes.times = products.stamps(1, count, 300)
   return chm15k(changes)
 end
 
@@ -143,10 +144,10 @@ describe("generated days", function()
   it("show the weather that they claim", function()
     local seen = {}
     for _, found in ipairs((files.find{fixtures.days()})) do
-      local file, truth <close> = assert(ceilo.read(found.path)), assert(nephos.netcdf.open(found.path))
-      local strongest, bases = file.height[file.beta:argmax(2)]:totable(), truth:read("true_cloud_base"):totable()
+      local file, raw <close> = assert(ceilo.read(found.path)), assert(nephos.netcdf.open(found.path))
+      local strongest, bases = file.height[file.beta:argmax(2)]:totable(), raw:read("true_cloud_base"):totable()
       local near_ground = file.beta:select(2, 5):totable()
-      for i, code in ipairs(truth:read("true_weather"):totable()) do
+      for i, code in ipairs(raw:read("true_weather"):totable()) do
         seen[code] = true
         assert.equal(code == 2 or code == 3, near_ground[i] > 2.5e-6 or strongest[i] < 200 and code ~= 1)
         if code >= 4 then assert.is_true(strongest[i] > bases[i] and strongest[i] < bases[i] + 1500) end
@@ -159,15 +160,12 @@ describe("generated days", function()
     local days = assert(ceilo.synth{output = support.folder(), sites = 3, days = 20, quiet = true}).folder
     local out = support.folder()
     assert(ceilo.run(days, options(out, {clusters = 6, epochs = 10, batch = 48, features = out .. "/f.h5"})))
-    local slices, counts = assert(nephos.hdf5.read(out .. "/f.h5")), nephos.zeros{6, 6}
+    local slices, counts, place = assert(nephos.hdf5.read(out .. "/f.h5")), nephos.zeros{6, #truth.KINDS}, {}
+    for i, kind in ipairs(truth.KINDS) do place[kind] = i end
     for i, station in ipairs(slices.station) do
-      local start, stop = slices.start[i]:item(), slices["end"][i]:item()
-      local truth <close> =
-        assert(nephos.netcdf.open(("%s/L2_%s_A%s.nc"):format(days, station:sub(1, -3), os.date("!%Y%m%d", start))))
-      local time = truth:read("time") * 86400
-      local shares = truth:read("true_weather")[time:gt(start + 1) & time:lt(stop + 300)]:to("int64"):one_hot(6):mean(1)
-      local cluster = slices.cluster[i]:item()
-      if shares:max():item() > 0.8 then counts[cluster] = counts[cluster] + shares:gt(0.8) end
+      local kind, share = truth.weather(days, station, slices.start[i]:item(), slices["end"][i]:item())
+      local own = counts[slices.cluster[i]:item()]
+      if share > 0.8 then own[place[kind]] = own[place[kind]] + 1 end
     end
     assert.is_true((counts:max(2):sum() / counts:sum()):item() > 0.85, tostring(counts))
   end)

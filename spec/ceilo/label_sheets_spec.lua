@@ -1,3 +1,4 @@
+local catalogues = require "spec.support.catalogues"
 local changes = require "nephos.ceilo.labels.changes"
 local failure = require "nephos.failure"
 local labels = require "nephos.ceilo.labels"
@@ -5,7 +6,6 @@ local lfs = require "lfs"
 local nephos = require "nephos"
 local requests = require "nephos.ceilo.labels.requests"
 local sheet = require "nephos.ceilo.labels.sheet"
-local small_catalogue = require "spec.support.small_catalogue"
 local support = require "spec.support"
 local typed_time = require "nephos.ceilo.search.typed_time"
 
@@ -16,7 +16,7 @@ local function slice(station, midnight, first, last)
   return {station, midnight + first * HOUR, midnight + last * HOUR}
 end
 
-local catalogue = small_catalogue{
+local catalogue = catalogues.of_slices{
   slice("0-20000-0-06610-A", JULY_1, 0, 6), slice("0-20000-0-06610-A", JULY_1, 0, 24),
   slice("0-20000-0-06610-A", JULY_1, 13, 16), slice("0-20000-0-06610-A", JULY_1, 20, 24),
   slice("0-20000-0-06620-A", JANUARY_7, 12, 17), slice("0-20000-0-06620-A", JULY_1, 13, 16),

@@ -1,6 +1,6 @@
+local catalogues = require "spec.support.catalogues"
 local journal = require "nephos.ceilo.labels.journal"
 local labels = require "nephos.ceilo.labels"
-local small_catalogue = require "spec.support.small_catalogue"
 local support = require "spec.support"
 
 local MIDNIGHT, HOUR = 1719792000, 3600
@@ -24,7 +24,7 @@ local function names_of(entries, catalogue)
 end
 
 describe("names", function()
-  local catalogue = small_catalogue{
+  local catalogue = catalogues.of_slices{
     slice("A", 0, 4, 1, {1, 0, 0}), slice("A", 4, 8, 2, {0, 1, 0}), slice("A", 8, 12, 1, {1, 0.1, 0}, 2),
     slice("A", 24, 30, 1, {1, 0.2, 0}), slice("B", 0, 4, 2, {0.2, 1, 0}), slice("B", 4, 8, 3, {0.1, 1, 0}),
     slice("B", 8, 12, 4, {0, 0, 1})}
@@ -66,7 +66,7 @@ describe("names", function()
   end)
 
   it("find their slices after the days are cut otherwise", function()
-    local recut = small_catalogue{slice("A", 0, 3), slice("A", 0, 24), slice("A", 1, 2), slice("A", 3, 9),
+    local recut = catalogues.of_slices{slice("A", 0, 3), slice("A", 0, 24), slice("A", 1, 2), slice("A", 3, 9),
       {"A", MIDNIGHT + 3 * HOUR, MIDNIGHT + 9 * HOUR + 120}}
     local names = labels.from_entries({label("A", 0, 4, "fog"), label("A", 4, 8, "rain"), label("A", 20, 21, "snow"),
       label("C", 0, 4, "snow")}, model)

@@ -27,7 +27,8 @@ function catalogues.of_days(stations, clusters, days)
     end
   end
   return {
-    stations = stations, settings = {clusters = clusters}, fingerprint = "0123456789abcdef",
+    stations = stations, settings = {clusters = clusters},
+    fingerprint = "1234567890123e45", -- a spreadsheet would take it for a number
     days = columns(day_rows, {station = "int32", midnight = "int64", instrument = "int32", provisional = "bool"}),
     slices = columns(slice_rows, {day = "int32", first = "int16", last = "int16", cluster = "int32",
       probability = "float32", strangeness = "float32"}),
@@ -44,6 +45,25 @@ end
 
 function catalogues.station(name, latitude, longitude)
   return {name = name, latitude = latitude or 0 / 0, longitude = longitude or 0 / 0, altitude = 100}
+end
+
+-- Each slice is {station's name, start, stop, cluster, embedding, strangeness}, and they come in the catalogue's order.
+function catalogues.of_slices(listed)
+  local stations, days, embeddings = {}, {}, {}
+  for i, slice in ipairs(listed) do
+    local name, start, stop, cluster, embedding, strangeness = table.unpack(slice)
+    if not stations[1] or stations[#stations].name ~= name then table.insert(stations, catalogues.station(name)) end
+    local number, latest = start // 86400, days[#days] or {}
+    if latest.station ~= #stations or latest.day ~= number then
+      table.insert(days, {station = #stations, day = number, slices = {}})
+    end
+    table.insert(days[#days].slices,
+      {start % 86400 // 60 + 1, (stop - number * 86400) // 60, cluster or 1, strangeness = strangeness})
+    embeddings[i] = embedding or {1, 0}
+  end
+  local catalogue = catalogues.of_days(stations, 4, days)
+  function catalogue.embeddings() return nephos.tensor(embeddings):normalize() end
+  return catalogue
 end
 
 -- `places` gives each cluster's place in `list`, or 0.
