@@ -37,7 +37,7 @@ function block.slices(from, rows)
   return slices
 end
 
----@param day {facts: nephos.DayFacts} with those parts
+---@param day table with its `facts`, and those parts
 ---@param windows integer[][] its slices' first and last minutes
 ---@param parts string[]
 ---@return nephos.Block
