@@ -1,5 +1,6 @@
 local Stage = require "nephos.cloud.fit.stage"
 local cjson = require "cjson"
+local feedback = require "nephos.cloud.fit.feedback"
 local files = require "nephos.files"
 local nephos = require "nephos"
 local regression = require "nephos.cloud.fit.regression"
@@ -134,7 +135,7 @@ describe("nephos cloud fit", function()
 end)
 
 describe("the search for a heating", function()
-  it("has a sound first guess for any mask", function()
+  it("has a sound first guess, and a feedback baseline that stays finite, for any mask", function()
     local masks = {x:eq(40.5) & y:eq(30.5), x:gt(0) & y:eq(30.5), x:eq(0.5) & y:gt(0), x:gt(0) & y:gt(1),
       x:gt(0) & y:lt(9), (x:lt(5) | x:gt(90)) & y:gt(40), (x - y):abs():lt(2)}
     for _, mask in ipairs(masks) do
@@ -142,6 +143,8 @@ describe("the search for a heating", function()
       local sim <close> = cloud.Simulation(stage:options(nephos.zeros{stage.dimensions}))
       sim:run()
       assert.is_true(sim:warming(1, 0):max():item() > 0)
+      local steered <close> = cloud.Simulation(feedback(stage, "cpu"))
+      steered:run()
     end
   end)
 

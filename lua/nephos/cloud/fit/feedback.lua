@@ -53,7 +53,7 @@ end
 ---@return table options of a simulation
 return function(stage, device)
   local run = stage:options(tensor.zeros{stage.dimensions})
-  run.steps = math.ceil(run.steps * DURATION_FACTOR)
+  run.steps, run.device = math.ceil(run.steps * DURATION_FACTOR), device
   local even = run.heating.warming[1]:gt(0) * (stage.peak * Stage.LOWEST_SHARE * 2)
   run.heating = {time = {0, run.steps * run.time_step}, warming = tensor.stack{even, even},
     roughness = run.heating.roughness}
@@ -74,7 +74,7 @@ return function(stage, device)
     local gain = (PROPORTIONAL * shortfall + INTEGRAL * accumulated):clamp(-1, MOST_GAIN)
     local lift = fluid.GRAVITY * sim.settings.latent_heat / (fluid.HEAT_CAPACITY * sim.atmosphere.temperature[1])
     fields.w:set(fields.w + fields.cloud_water * gain * (lift * step))
-    local lag = (shortfall - (shortfall * within):sum() / within:sum()):relu() * within
+    local lag = (shortfall - (shortfall * within):sum() / within:sum():maximum(1)):relu() * within
     fields.total_water:set(fields.total_water + (above_base - tops):abs():lt(1) * lag * (VAPOUR_SUPPLY * step))
     fields.u:set(fields.u + along_x * cloudy * step)
     fields.v:set(fields.v + along_y * cloudy * step)

@@ -68,12 +68,12 @@ return function(path, asked)
       predicted = model and model:predict(picture.pixels)}, {began = began, seconds = given.seconds,
       evaluations = given.evaluations, frames = frames, view = seen, device = given.device, quiet = given.quiet})
     run = found.best.run
+    run.device = given.device
   elseif given.method == "feedback" then
     run = feedback(stage, given.device)
   else
     given.duration = 0
   end
-  if run then run.device = given.device end
   local sim <close> = run and Simulation.new(run) or shape(stage, picture.pixels, mask, given.device)
 
   local summary, formation = record.run(sim, folder, given, seen,

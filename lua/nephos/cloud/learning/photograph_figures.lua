@@ -55,9 +55,8 @@ end
 ---@param stage nephos.cloud.Stage
 ---@return nephos.Markup
 local function beside_feedback(main, photograph, stage)
-  local model, run = main.model, feedback(stage, main.model.device)
-  run.device = model.device
-  local sim <close> = Simulation.new(run)
+  local model = main.model
+  local sim <close> = Simulation.new(feedback(stage, model.device))
   sim:run()
   local steered = scenes.picture(model.recipe, sim:cloud(), photograph.light)
   local pictures, cloud = figure.formation(model, model:warming(steered), model.settings.seed, photograph.light,
