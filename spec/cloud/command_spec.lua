@@ -65,6 +65,10 @@ describe("nephos cloud", function()
     assert.near(summary.steps * summary.time_step, finer.steps * finer.time_step, 1e-9)
     assert_refused("confinement was 0.015, not 0.5", "--controls", controls, "--confinement", 0.5)
     assert_refused("must keep its proportions", "--controls", controls, "--size", 32)
+    for _, change in ipairs{"heating = false", "atmosphere = require('nephos').cloud.atmosphere.default()"} do
+      assert_refused("leave out --experiment", "--controls", controls, "--experiment",
+        support.write(support.folder() .. "/other.lua", "return {" .. change .. "}"))
+    end
   end)
 
   it("runs the example's process and heating function, and replays only with them", function()

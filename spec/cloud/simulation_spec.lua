@@ -76,6 +76,16 @@ describe("a simulation", function()
     assert.is_true(smoke[4]:max():item() > 0)
   end)
 
+  it("writes a tracer to its file, unless that has a variable of the same name", function()
+    local sim <close>, path = cloud.Simulation{size = 4}, support.folder() .. "/cloud.nc"
+    sim:add_tracer("smoke", "kg m-3"):set(2)
+    assert(cloud.write(path, sim))
+    local file <close> = assert(nephos.netcdf.open(path))
+    support.assert_close(nephos.full({4, 4, 4}, 2000), file:read("smoke", {units = "g m-3"}), 1e-6)
+    sim:add_tracer("vapour")
+    support.assert_raises("rename the tracer vapour", cloud.write, path, sim)
+  end)
+
   it("asks a heating function in metres and seconds", function()
     local sim <close> = cloud.Simulation{size = {16, 8, 8}, cell_size = 100, time_step = 5,
       heating = function(x, y, time) return x > 1000 and y < 400 and time >= 10 and 3 or 0 end}
@@ -115,6 +125,7 @@ describe("a simulation", function()
     refused("GB of memory, and this machine has", {size = 4000})
     refused("GB of memory", {size = math.maxinteger})
     refused("there is no option 'sizes'", {sizes = 8})
+    refused("process 9 must be a function, not 'rain'", {size = 8, processes = cloud.processes.standard("rain")})
     refused("not a list of 2", {size = {8, 8}})
     refused("time x y x x", {size = 8, heating = {time = {0}, warming = nephos.zeros{8, 8}}})
     refused("each of their 2 times", {size = 8, heating = {time = {0, 1}, warming = nephos.zeros{3, 8, 8}}})

@@ -62,6 +62,10 @@ local function replay(given, saved, run, digests)
   end
   local differences = stored_format.differences(was, wanted)
   if differences then failure.raise("%s cannot be replayed with other settings: %s", given.controls, differences) end
+  -- An experiment with processes is the run's own, as its digest has just shown.
+  if not run.processes and (run.heating ~= nil or run.atmosphere) then
+    failure.raise("%s carries its own heating and atmosphere; leave out --experiment", given.controls)
+  end
   saved.steps, saved.processes = given.steps or saved.steps, run.processes
   return saved
 end

@@ -100,6 +100,7 @@ function Simulation.new(options)
   self.time_step = check.number(given.time_step or grid.cell_size / TYPICAL_SPEED, "time_step", 1e-6, 1e5) + 0.0
   self.steps = check.integer(given.steps or math.ceil(preset.duration / self.time_step - 1e-6), "steps", 0)
   self.processes = check.type(given.processes or processes.standard(), "table", "processes")
+  for place, process in ipairs(self.processes) do check.type(process, "function", "process " .. place) end
   self.atmosphere = atmosphere.new(given.atmosphere or preset.atmosphere(grid:extent(3)))
   self.profiles, self.travel = atmosphere.profiles(self.atmosphere, grid)
   for axis, side in ipairs(grid.size) do

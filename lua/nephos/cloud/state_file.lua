@@ -37,7 +37,8 @@ function state_file.write(path, sim, options)
   }
   for axis, name in ipairs{"x", "y", "z"} do variables[name] = cf_file.axis(name, sim.grid:centres(axis)) end
   for name, tracer in pairs(sim.tracers) do
-    variables[name] = variables[name] or variable(fields[name][scene], CELLS, tracer.units, name)
+    check.that(not variables[name], "rename the tracer %s: cloud.nc has a variable of that name", name)
+    variables[name] = variable(fields[name][scene], CELLS, tracer.units, name)
   end
   local attributes = view.light_of(options.light, sim:describe())
   attributes.title, attributes.steps, attributes.grid_velocity = "A simulated cumulus", sim.steps_taken, sim.travel
