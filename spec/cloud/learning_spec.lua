@@ -108,7 +108,7 @@ describe("learning from scenes", function()
     assert(nephos.image.write(photos .. "/<b>.MASK.png", mask))
     local sim <close> = cloud.Simulation{size = 24}
     sim:run()
-    assert(nephos.image.write(photos .. "/unmasked.png", cloud.picture(sim, {width = 120, height = 90})))
+    assert(nephos.image.write(photos .. "/\xE9t\xE9.png", cloud.picture(sim, {width = 120, height = 90})))
     support.write(photos .. "/notes.txt", "not a photograph")
     trained = assert(train(model))
   end)
@@ -172,13 +172,16 @@ describe("learning from scenes", function()
   end)
 
   it("scores models, and draws the paper's tables and figures", function()
-    local plain, folder = support.folder(), support.folder()
+    local plain, folder = support.folder() .. "/d\xE9j\xE0", support.folder()
     assert(train(plain, {lambda = 0, photos = false, autoencoder = model, autoencoder_steps = false, epochs = 1}))
     local options = {output = folder, photos = photos, simulated = 1, device = "cpu", quiet = true}
     local finer_data, finer = support.folder(), support.folder()
     assert(cloud.dataset{output = finer_data, scenes = 5, size = 32, device = "cpu", quiet = true})
-    assert(cloud.train(finer_data, {output = finer, lambda = 0, weights = "random", autoencoder = model, epochs = 1,
-      device = "cpu", quiet = true}))
+    local borrowing = {output = finer, lambda = 0, weights = "random", autoencoder = model, epochs = 1, device = "cpu",
+      quiet = true}
+    assert(cloud.train(finer_data, borrowing))
+    borrowing.scenes = 5
+    support.assert_fails("size was 32, not 16", cloud.train(data, borrowing))
     local summary = assert(cloud.evaluate({model, data, plain, finer, finer_data}, options))
 
     local opened, mean, expected = dataset.open(data), 0, 0
@@ -197,8 +200,9 @@ describe("learning from scenes", function()
     for number = 1, 3 do assert.matches("<h3>Table " .. number .. ":", page) end
     assert.truthy(page:find("Figure 18: 32³ cells, and 128 latent values", 1, true))
     assert.matches("<td>&lt;b&gt;.png</td>", page, 1, true)
-    assert.matches("<td>unmasked.png *</td>", page, 1, true)
+    assert.matches("<td>été.png *</td>", page, 1, true)
     assert.is_nil(page:find('src="[^d]'))
+    assert.truthy(utf8.len(page .. support.read(folder .. "/photographs.csv")))
     assert.equal(1 + 4 * 2 + 3, select(2, support.read(folder .. "/scenes.csv"):gsub("\n", "")))
     support.assert_fails("add --force", cloud.evaluate({model, data}, options))
   end)

@@ -3,6 +3,7 @@ local check = require "nephos.check"
 local checkpoint = require "nephos.train.checkpoint"
 local csv = require "nephos.csv"
 local dataset = require "nephos.cloud.learning.dataset"
+local encoding = require "nephos.encoding"
 local failure = require "nephos.failure"
 local figure = require "nephos.cloud.learning.figure"
 local files = require "nephos.files"
@@ -33,6 +34,7 @@ convolutional neural network” (2020). Every score is in <a href="scenes.csv">s
 ]]
 
 ---@class nephos.cloud.Evaluated
+---@field name string the model's folder, as UTF-8
 ---@field model nephos.cloud.Predictor
 ---@field data nephos.cloud.Dataset
 ---@field synthetic nephos.cloud.SyntheticScores
@@ -47,7 +49,8 @@ local function open_inputs(inputs, device)
     check.text(folder, "a folder")
     if dataset.is_in(folder) then table.insert(datasets, dataset.open(folder)) end
     if not dataset.is_in(folder) or files.kind((checkpoint.paths(folder))) then
-      table.insert(entries, {model = failure.unwrap(predictor.load(folder, {device = device}))})
+      local model = failure.unwrap(predictor.load(folder, {device = device}))
+      table.insert(entries, {name = encoding.to_utf8(folder), model = model})
     end
   end
   if #entries == 0 then failure.raise("name a model from `nephos cloud train`, beside its data set") end
@@ -71,7 +74,7 @@ end
 local function write_tables(folder, entries, real, baselines)
   local function write(name, rows_of)
     csv.write(folder .. "/" .. name, COLUMNS[name], function(add_row)
-      for _, entry in ipairs(entries) do rows_of(entry, function(...) add_row{entry.model.folder, ...} end) end
+      for _, entry in ipairs(entries) do rows_of(entry, function(...) add_row{entry.name, ...} end) end
     end)
   end
   local function by_source(rows_of)

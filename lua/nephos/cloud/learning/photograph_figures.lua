@@ -99,7 +99,7 @@ local function without_adversary(entries, shown)
     if entry.model.settings.lambda == 0 then
       local pictures = {}
       for i, photograph in ipairs(shown) do pictures[i] = pair(photograph, entry.photographs[i]) end
-      return figure.section(title, entry.model.folder .. ", trained with λ = 0.", figure.row(pictures))
+      return figure.section(title, entry.name .. ", trained with λ = 0.", figure.row(pictures))
     end
   end
   return figure.section(title, "Add a model that was trained with --lambda 0.", "")

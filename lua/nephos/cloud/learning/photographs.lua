@@ -1,4 +1,5 @@
 -- Folders of real photographs. A file that cannot be used is named and skipped. Raises outside failures.
+local encoding = require "nephos.encoding"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
 local image = require "nephos.image"
@@ -76,8 +77,9 @@ function photographs.outlined(folder, quiet)
     local mask_path = masks[path:lower():gsub("%.[^./]*$", "") .. MASK_ENDING]
     local mask = mask_path and failure.unwrap(photo.read_mask(mask_path, picture))
       or failure.unwrap(photo.find_cloud(picture))
-    return {name = select(2, files.split(path)), pixels = native.unscope(picture.pixels), mask = native.unscope(mask),
-      mask_given = mask_path ~= nil, light = view.over(photo.light(picture, mask), LOOKING_UP)}
+    return {name = encoding.to_utf8(select(2, files.split(path))), pixels = native.unscope(picture.pixels),
+      mask = native.unscope(mask), mask_given = mask_path ~= nil,
+      light = view.over(photo.light(picture, mask), LOOKING_UP)}
   end)
 end
 

@@ -68,7 +68,7 @@ end
 local function extent(entry)
   return ("%s learnt from %d scenes of %d³ cells, with the preset %s, %s and λ = %g. Control errors are over %d test "
     .. "scenes, of which the first %d were simulated again, each on its own rough ground and in its own light."):format(
-    entry.model.folder, entry.model.settings.samples // #dataset.SIDES, entry.model.recipe.size,
+    entry.name, entry.model.settings.samples // #dataset.SIDES, entry.model.recipe.size,
     entry.model.settings.preset, entry.model.architecture.backbone, entry.model.settings.lambda, #entry.data.test,
     entry.synthetic.simulated)
 end
@@ -214,7 +214,7 @@ local function convergence(entries)
   for i, entry in ipairs(entries) do
     local l1 = entry.model.history.l1
     series[i] = {name = ("λ = %g"):format(entry.model.settings.lambda), y = l1}
-    rows[i] = {entry.model.folder, series[i].name, number(l1[-1]:item()), number(entry.synthetic.latent_error),
+    rows[i] = {entry.name, series[i].name, number(l1[-1]:item()), number(entry.synthetic.latent_error),
       percent(synthetic_scores.summary(entry.synthetic.sources.network).error)}
   end
   return figure.section("Figure 17: convergence", "L1 is the mean absolute error of the standardised latent values. "

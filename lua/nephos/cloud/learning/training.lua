@@ -206,7 +206,7 @@ function training.run(source, given)
   local real, skipped = {}, {}
   if given.lambda > 0 then real, skipped = photographs.for_training(given.photos, preset.picture, given.quiet) end
 
-  -- All that can be refused is tried before the autoencoder's minutes are spent.
+  -- Missing weights and foreign files are refused before the autoencoder's minutes are spent.
   local architecture = {backbone = given.backbone, picture = preset.picture, adversary_width = preset.adversary_width}
   local networks = first_networks(data.recipe, architecture, given)
   local _ <close> = ranks.lock_folder(given.output)
@@ -221,7 +221,7 @@ function training.run(source, given)
     settings = {preset = given.preset, backbone = given.backbone, weights = given.weights, lambda = given.lambda,
       -- A constant learning rate lets a run be extended.
       epochs = preset.anneal and epochs or nil,
-      scenes = data.count, scenes_seed = data.seed, photographs = digest_of(real),
+      size = data.recipe.size, scenes = data.count, scenes_seed = data.seed, photographs = digest_of(real),
       autoencoder = digest_of(autoencoder.state)}}
 
   local latent
