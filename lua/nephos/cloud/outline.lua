@@ -2,7 +2,7 @@
 local check = require "nephos.check"
 local image = require "nephos.image"
 local native = require "nephos.native"
-local planes = require "nephos.cloud.photo.planes"
+local planes = require "nephos.cloud.planes"
 local render = require "nephos.cloud.render"
 local tensor = require "nephos.tensor"
 
@@ -81,8 +81,7 @@ end
 ---@param side integer
 ---@return nephos.Tensor shares float32, with at most `side` pixels along its longer side
 function outline.shrunk(mask, side)
-  local scale = math.min(side / math.max(mask:size(1), mask:size(2)), 1)
-  return image.resize(mask:to("float32"), math.ceil(mask:size(1) * scale), math.ceil(mask:size(2) * scale))
+  return planes.reduced(mask:to("float32"), side / math.max(mask:size(1), mask:size(2)))
 end
 
 ---@param mask nephos.Tensor

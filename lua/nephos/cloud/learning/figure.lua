@@ -1,8 +1,8 @@
 -- The parts from which the evaluation's page is built.
 local html = require "nephos.html"
-local image = require "nephos.image"
 local native = require "nephos.native"
 local page = require "nephos.cloud.page"
+local planes = require "nephos.cloud.planes"
 local plot = require "nephos.plot"
 local scenes = require "nephos.cloud.learning.scenes"
 
@@ -42,17 +42,10 @@ local function framed(class, pixels, description, caption)
 end
 
 ---@param pixels nephos.Tensor
----@return nephos.Tensor shrunk to no more than a page needs
-function figure.small(pixels)
-  local scale = math.min(LONGEST_SIDE / math.max(pixels:size(1), pixels:size(2)), 1)
-  return image.resize(pixels, math.ceil(scale * pixels:size(1)), math.ceil(scale * pixels:size(2)))
-end
-
----@param pixels nephos.Tensor
 ---@param caption string
 ---@return nephos.Markup
 function figure.picture(pixels, caption)
-  return framed("picture", figure.small(pixels), caption, caption)
+  return framed("picture", planes.reduced(pixels, LONGEST_SIDE / math.max(#pixels, pixels:size(2))), caption, caption)
 end
 
 ---@param values nephos.Tensor y x x; north is drawn at the top

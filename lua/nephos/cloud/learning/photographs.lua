@@ -2,9 +2,9 @@
 local encoding = require "nephos.encoding"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
-local image = require "nephos.image"
 local native = require "nephos.native"
 local photo = require "nephos.cloud.photo"
+local planes = require "nephos.cloud.planes"
 local progress = require "nephos.progress"
 local view = require "nephos.cloud.view"
 
@@ -53,9 +53,7 @@ end
 function photographs.for_training(folder, side, quiet)
   return read_each(folder, quiet, function(path)
     local pixels = failure.unwrap(photo.read(path)).pixels
-    local height, width = pixels:size(1), pixels:size(2)
-    local scale = math.min(SPARE * side / math.min(height, width), 1)
-    local shrunk = image.resize(pixels, math.ceil(height * scale), math.ceil(width * scale))
+    local shrunk = planes.reduced(pixels, SPARE * side / math.min(#pixels, pixels:size(2)))
     return native.unscope((shrunk * 255):round():to("uint8"))
   end)
 end

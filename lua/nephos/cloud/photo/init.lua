@@ -6,7 +6,7 @@ local image = require "nephos.image"
 local light = require "nephos.cloud.photo.light"
 local mask_file = require "nephos.cloud.photo.mask_file"
 local native = require "nephos.native"
-local planes = require "nephos.cloud.photo.planes"
+local planes = require "nephos.cloud.planes"
 local tensor = require "nephos.tensor"
 
 ---@class nephos.cloud.photo

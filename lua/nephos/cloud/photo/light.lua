@@ -1,7 +1,7 @@
 -- The light of a photograph, as options for the renderer.
 local fluid = require("nephos.native").fluid
 local image = require "nephos.image"
-local planes = require "nephos.cloud.photo.planes"
+local planes = require "nephos.cloud.planes"
 local render = require "nephos.cloud.render"
 local scene_of = require("nephos.cloud.photo.scene").analyse
 local segment = require "nephos.segment"

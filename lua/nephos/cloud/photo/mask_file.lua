@@ -2,7 +2,7 @@
 local contour = require "nephos.cloud.photo.contour"
 local failure = require "nephos.failure"
 local image = require "nephos.image"
-local planes = require "nephos.cloud.photo.planes"
+local planes = require "nephos.cloud.planes"
 
 -- The least change of colour, and count of pixels, that tell a mark on the photograph from the effects of compression.
 local FAINTEST_MARK, SMALLEST_MARK = 0.1, 20

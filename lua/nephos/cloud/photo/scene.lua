@@ -1,6 +1,6 @@
 -- What lies around the clouds in a photograph: the ground, and the clear sky.
 local image = require "nephos.image"
-local planes = require "nephos.cloud.photo.planes"
+local planes = require "nephos.cloud.planes"
 local segment = require "nephos.segment"
 local solve = require "nephos.cloud.solve"
 local tensor = require "nephos.tensor"

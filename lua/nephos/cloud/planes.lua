@@ -1,4 +1,4 @@
--- Small measures of pictures and masks, which the steps that read a photograph share.
+-- Small measures of pictures and masks, whether photographed or simulated.
 local image = require "nephos.image"
 local native = require "nephos.native"
 local segment = require "nephos.segment"
@@ -134,21 +134,15 @@ function planes.box(mask)
   return {top = top, bottom = bottom, left = left, right = right, height = bottom - top + 1, width = right - left + 1}
 end
 
----Makes a large mask a band of rows at a time, so that the floats behind it need little memory.
----@param height integer
----@param width integer
----@param band_of fun(top: integer, bottom: integer): nephos.Tensor
----@return nephos.Tensor mask
-function planes.in_bands(height, width, band_of)
-  local mask, rows = tensor.zeros({height, width}, {dtype = "bool"}), math.max(BAND_PIXELS // width, 1)
-  for top = 1, height, rows do
-    local _ <close> = native.scope()
-    local bottom = math.min(top + rows - 1, height)
-    mask:slice(1, top, bottom):set(band_of(top, bottom))
-  end
-  return mask
+---@param values nephos.Tensor height x width (x channels)
+---@param scale number above 1, it counts as 1
+---@return nephos.Tensor
+function planes.reduced(values, scale)
+  scale = math.min(scale, 1)
+  return image.resize(values, math.ceil(#values * scale), math.ceil(values:size(2) * scale))
 end
 
+---Works a band of rows at a time, so that the floats behind a large mask need little memory.
 ---@param mask nephos.Tensor
 ---@param height integer
 ---@param width integer
@@ -156,10 +150,14 @@ end
 ---@return nephos.Tensor
 function planes.resize_mask(mask, height, width, least)
   local stack, step = mask:to("uint8"):reshape(1, #mask, mask:size(2), 1), #mask / height
-  return planes.in_bands(height, width, function(top, bottom)
-    local box = {1, 0, mask:size(2), (top - 1) * step, bottom * step}
-    return image.crop(stack, {box}, bottom - top + 1, width):reshape(-1, width):gt(least or 0.5)
-  end)
+  local resized, rows = tensor.zeros({height, width}, {dtype = "bool"}), math.max(BAND_PIXELS // width, 1)
+  for top = 1, height, rows do
+    local _ <close> = native.scope()
+    local bottom = math.min(top + rows - 1, height)
+    local band = image.crop(stack, {{1, 0, mask:size(2), (top - 1) * step, bottom * step}}, bottom - top + 1, width)
+    resized:slice(1, top, bottom):set(band:reshape(-1, width):gt(least or 0.5))
+  end
+  return resized
 end
 
 return planes
