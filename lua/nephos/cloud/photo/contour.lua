@@ -83,13 +83,14 @@ local function with_base(line)
   local track = planes.regions(planes.grow(line, length_of(line, GAPS[#GAPS]))):heaviest(line)
   local cost = tensor.ones(line:shape()):masked_fill(~track, math.huge)
   local rows, columns = planes.positions(line)
+  local function pixel_at(index)
+    return {row = (index:item() - 1) // line:size(2) + 1, column = (index:item() - 1) % line:size(2) + 1}
+  end
   local function furthest(from)
     local start = rows:eq(from.row) & columns:eq(from.column)
-    local at = segment.geodesic(start, cost):masked_fill(~(line & track), -1):argmax():item() - 1
-    return {row = at // line:size(2) + 1, column = at % line:size(2) + 1}
+    return pixel_at(segment.geodesic(start, cost):masked_fill(~(line & track), -1):argmax())
   end
-  local any = (line & track):nonzero()[1]:item() - 1
-  local first = furthest{row = any // line:size(2) + 1, column = any % line:size(2) + 1}
+  local first = furthest(pixel_at((line & track):nonzero()[1]))
   local last, base, closed = furthest(first), planes.box(line).bottom, line:clone()
   for _, tip in ipairs{first, last} do closed:slice(1, tip.row, base):select(2, tip.column):set(true) end
   closed[base]:slice(1, math.min(first.column, last.column), math.max(first.column, last.column)):set(true)
@@ -103,16 +104,13 @@ end
 function contour.fill(ink, pixels)
   local line = strokes_of(ink)
   local stroke = width_of(line) / 2
-  local function filled()
+  local function filled(boundary)
     for _, share in ipairs(GAPS) do
-      local mask = enclosed(line, length_of(line, share), pixels:select(3, 1), stroke)
+      local mask = enclosed(boundary, length_of(boundary, share), pixels:select(3, 1), stroke)
       if mask then return mask end
     end
   end
-  local mask = filled()
-  if mask then return mask end
-  line = with_base(line)
-  return filled()
+  return filled(line) or filled(with_base(line))
 end
 
 return contour

@@ -2,7 +2,7 @@
 local doubts = require "nephos.cloud.photo.doubts"
 local image = require "nephos.image"
 local planes = require "nephos.cloud.planes"
-local scene_of = require("nephos.cloud.photo.scene").analyse
+local scene_of = require "nephos.cloud.photo.scene"
 local segment = require "nephos.segment"
 local tensor = require "nephos.tensor"
 

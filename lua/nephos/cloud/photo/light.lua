@@ -3,7 +3,7 @@ local fluid = require("nephos.native").fluid
 local image = require "nephos.image"
 local planes = require "nephos.cloud.planes"
 local render = require "nephos.cloud.render"
-local scene_of = require("nephos.cloud.photo.scene").analyse
+local scene_of = require "nephos.cloud.photo.scene"
 local segment = require "nephos.segment"
 local tensor = require "nephos.tensor"
 local view = require "nephos.cloud.view"
@@ -80,10 +80,8 @@ end
 ---@param light table
 ---@return nephos.Tensor radiance of the pixels seen
 local function lit(cloud, seen, light)
-  local options = {height = #seen, width = seen:size(2), elevation = 0, field_of_view = 0, zoom = 1,
-    sun = BLACK, sky = BLACK, horizon = BLACK, ground = BLACK}
-  for name, value in pairs(light) do options[name] = value end
-  return render.radiance(cloud, options)[seen]
+  return render.radiance(cloud, view.over(light, {height = #seen, width = seen:size(2), elevation = 0,
+    field_of_view = 0, zoom = 1, sun = BLACK, sky = BLACK, horizon = BLACK, ground = BLACK}))[seen]
 end
 
 ---@param cloud nephos.cloud.Cloud

@@ -5,8 +5,6 @@ local segment = require "nephos.segment"
 local solve = require "nephos.cloud.solve"
 local tensor = require "nephos.tensor"
 
-local scene = {}
-
 -- Every picture is analysed at about the area of this square, so that lengths and slopes mean the same in all.
 local SIDE, LONGEST_SIDE = 160, 640
 
@@ -82,7 +80,7 @@ end
 ---@param pixels nephos.Tensor height x width x 3
 ---@param cloud? nephos.Tensor a mask, of any size, of what is known not to be sky
 ---@return nephos.cloud.PhotoScene
-function scene.analyse(pixels, cloud)
+return function(pixels, cloud)
   local scale = math.min(SIDE / math.sqrt(#pixels * pixels:size(2)), LONGEST_SIDE / math.max(#pixels, pixels:size(2)))
   local height, width = math.ceil(#pixels * scale - 0.01), math.ceil(pixels:size(2) * scale - 0.01)
   local colours = image.resize(pixels, height, width)
@@ -111,5 +109,3 @@ function scene.analyse(pixels, cloud)
   return {colours = colours, white = white, slope = slope, roughness = roughness, ground = ground, clear = clear,
     sky = sky, barrier = barrier}
 end
-
-return scene
