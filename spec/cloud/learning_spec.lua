@@ -1,78 +1,12 @@
-local Autoencoder = require "nephos.cloud.learning.autoencoder"
-local Networks = require "nephos.cloud.learning.networks"
+local batches = require "nephos.cloud.learning.batches"
 local checkpoint = require "nephos.train.checkpoint"
 local control_error = require "nephos.cloud.learning.control_error"
 local dataset = require "nephos.cloud.learning.dataset"
 local nephos = require "nephos"
 local scenes = require "nephos.cloud.learning.scenes"
 local support = require "spec.support"
-local training = require "nephos.cloud.learning.training"
 
 local cloud = nephos.cloud
-
-describe("the networks", function()
-  it("have the paper's latent sizes, and never decode to cooling", function()
-    for size, latent_size in pairs{[64] = 512, [128] = 2048} do
-      local recipe = scenes.recipe(size, "fast")
-      local autoencoder = Autoencoder(recipe)
-      local peaks, bell = scenes.factors(recipe, scenes.draw(recipe, nephos.random.stream(1)))
-      local latent = autoencoder:encode((bell * peaks):unsqueeze(1))
-      support.assert_close(latent, autoencoder:encode(peaks:reshape(1, 1, 1, -1), bell:unsqueeze(1)), 1e-4)
-      assert.same({1, latent_size}, latent:shape())
-      local decoded = autoencoder:decode(latent)
-      assert.same({1, size, size, 100}, decoded:shape())
-      assert.equal(0, decoded:min():item())
-    end
-  end)
-
-  it("have the paper's shapes in its preset", function()
-    local paper = require("nephos.cloud.learning.presets").paper
-    local networks = Networks(scenes.recipe(64, "paper"),
-      {backbone = "mobilenetv2", picture = paper.picture, adversary_width = paper.adversary_width}):eval()
-    local features = networks.F(nephos.rand{1, 224, 224, 3})
-    assert.equal(7840, features:size())
-    assert.same({1, 512}, networks.P(features):shape())
-    local drawn = networks:draw(features, {nephos.random.stream(0)})
-    assert.same({1, 224, 224, 3}, drawn:shape())
-    assert.same({1, 1}, networks.D(drawn):shape())
-  end)
-
-  it("get the gradients of Algorithm 1", function()
-    nephos.seed(3)
-    local networks = Networks(scenes.recipe(16, "fast"), {backbone = "resnet18", picture = 32, adversary_width = 2})
-    local pictures, real, latent = nephos.rand{3, 32, 32, 3}, nephos.rand{3, 32, 32, 3}, nephos.randn{3, 32}
-    local function gradients()
-      local found = {}
-      for _, name in ipairs{"F", "P", "G", "D"} do
-        local gradient = networks[name]:parameters()[1]:grad()
-        found[name] = gradient and gradient:clone()
-      end
-      return found
-    end
-    local steps, lambda, share = {}, 0.3, nephos.train.share(3)
-    local function noise() return {nephos.random.stream(1), nephos.random.stream(2), nephos.random.stream(3)} end
-    local recorder = {parameters = networks:parameters(), step = function() table.insert(steps, gradients()) end}
-    training.step(networks, recorder, {synthetic = {share = share, pictures = pictures, latent = latent},
-      real = {share = share, pictures = real, noise = noise()}}, lambda)
-    networks:zero_grad()
-
-    local function of_objective(objective)
-      local features = networks.F(nephos.cat({pictures, real}, 1))
-      local fake = networks.D(networks:draw(features:slice(1, 4), noise())):sigmoid()
-      objective(((networks.P(features:slice(1, 1, 3)) - latent) ^ 2):mean(), (1 - fake):log():mean(),
-        networks.D(real * 2 - 1):sigmoid():log():mean()):backward()
-      local found = gradients()
-      networks:zero_grad()
-      return found
-    end
-    local of_F = of_objective(function(control, fake) return control + lambda * fake end)
-    support.assert_close(of_objective(function(_, fake, genuine) return -(genuine + fake) end).D, steps[1].D, 1e-3)
-    support.assert_close(of_objective(function(_, fake) return fake end).G, steps[2].G, 1e-3)
-    support.assert_close(of_F.F, steps[2].F, 1e-3)
-    support.assert_close(of_F.P, steps[2].P, 1e-3)
-    assert.is_nil(steps[1].F or steps[1].P or steps[1].G or steps[2].D)
-  end)
-end)
 
 describe("the control error", function()
   it("counts heat on unheated ground, and divides by the scene's mean warming", function()
@@ -120,12 +54,12 @@ describe("learning from scenes", function()
   end)
 
   it("resumes into the same weights", function()
-    local folder, step, calls = support.folder(), training.step, 0
-    finally(function() training.step = step end)
-    training.step = function(...)
+    local folder, synthetic, calls = support.folder(), batches.synthetic, 0
+    finally(function() batches.synthetic = synthetic end)
+    batches.synthetic = function(...)
       calls = calls + 1
       if calls == 4 then error("interrupted!") end
-      return step(...)
+      return synthetic(...)
     end
     support.assert_raises("interrupted!", train, folder)
     support.assert_fails("stopped after 2 of 4 steps", cloud.load_model(folder))

@@ -3,7 +3,7 @@ local InvertedBlock = require "nephos.models.inverted_block"
 local Networks = require "nephos.cloud.learning.networks"
 local nephos = require "nephos"
 local scenes = require "nephos.cloud.learning.scenes"
-local training = require "nephos.cloud.learning.training"
+local take_step = require "nephos.cloud.learning.training_step"
 
 local nn, train, ranks = nephos.nn, nephos.train, nephos.ranks
 local device, compared = arg[1] or "cpu", 0
@@ -62,7 +62,7 @@ local function algorithm_1(batch, photographs)
     gradients(networks, found, "step " .. steps .. ": ")
   end}
   local pictures, noise = inputs(real.rows, 1, {64, 64, 3})
-  local loss, terms = training.step(networks, recorder, {real = {share = real, pictures = 1 - pictures, noise = noise},
+  local loss, terms = take_step(networks, recorder, {real = {share = real, pictures = 1 - pictures, noise = noise},
     synthetic = {share = synthetic, pictures = inputs(synthetic.rows, 1, {64, 64, 3}),
       latent = inputs(synthetic.rows, 1, {32})}}, 0.3)
   found.loss, found.terms = loss, nephos.stack{terms.l1, terms.generator, terms.discriminator}

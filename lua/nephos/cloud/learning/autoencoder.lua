@@ -15,7 +15,7 @@ local Autoencoder = nn.Module:extend("Autoencoder")
 -- Channels at full resolution, and after each halving.
 local WIDTHS, LATENT_CHANNELS = {24, 32, 48, 64, 96}, 32
 
-Autoencoder.PATCH = 1 << #WIDTHS - 1
+local PATCH = 1 << (#WIDTHS - 1)
 
 -- The task is nearly linear, and is learnt sooner with a gentle bend.
 local function leaky_relu(x) return x:leaky_relu(0.5) end
@@ -66,7 +66,7 @@ function Autoencoder:init(recipe)
   end
   table.insert(encoder, convolution(WIDTHS[#WIDTHS], LATENT_CHANNELS, 1))
   self.encoder, self.decoder = nn.Sequential(encoder), nn.Sequential(decoder)
-  self.side = recipe.size // Autoencoder.PATCH
+  self.side = recipe.size // PATCH
   self.latent_size = self.side * self.side * LATENT_CHANNELS
 end
 

@@ -27,7 +27,7 @@ end
 ---@return table summary
 function learning.train(source, asked)
   check.text(source, "the data set's folder")
-  return training.run(source, options.resolve("train", asked))
+  return training(source, options.resolve("train", asked))
 end
 
 ---@param inputs string[] the folders of models and of their data sets

@@ -84,19 +84,13 @@ function scenes.warming(recipe, drawn)
 end
 
 ---@param recipe nephos.cloud.Recipe
----@return number seconds
-function scenes.frame_seconds(recipe)
-  return recipe.steps * recipe.time_step / heating.FRAMES
-end
-
----@param recipe nephos.cloud.Recipe
 ---@param warming nephos.Tensor y x x x frames
 ---@param seed integer of the ground's roughness
 ---@return nephos.cloud.SimulationOptions
 function scenes.simulation_options(recipe, warming, seed)
-  return {size = recipe.size, preset = recipe.preset, steps = recipe.steps, time_step = recipe.time_step, heating = {
-    time = heating.frame_times(scenes.frame_seconds(recipe)), warming = warming:to("cpu"):permute(3, 1, 2):clone(),
-    roughness = heating.roughness(seed)}}
+  local time = heating.frame_times(recipe.steps * recipe.time_step / heating.FRAMES)
+  return {size = recipe.size, preset = recipe.preset, steps = recipe.steps, time_step = recipe.time_step,
+    heating = {time = time, warming = warming:to("cpu"):permute(3, 1, 2):clone(), roughness = heating.roughness(seed)}}
 end
 
 ---@param recipe nephos.cloud.Recipe

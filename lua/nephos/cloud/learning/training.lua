@@ -1,147 +1,26 @@
 -- `cloud train`: the autoencoder, and then F, P, G and D by the paper's Algorithm 1. Raises outside failures.
 local Networks = require "nephos.cloud.learning.networks"
-local augment = require "nephos.cloud.learning.augment"
+local batches = require "nephos.cloud.learning.batches"
 local check = require "nephos.check"
 local checkpoint = require "nephos.train.checkpoint"
 local dataset = require "nephos.cloud.learning.dataset"
 local digest = require "nephos.digest"
 local failure = require "nephos.failure"
 local files = require "nephos.files"
-local image = require "nephos.image"
-local loss = require "nephos.loss"
 local native = require "nephos.native"
 local optim = require "nephos.optim"
 local overwrite = require "nephos.overwrite"
 local photographs = require "nephos.cloud.learning.photographs"
 local predictor = require "nephos.cloud.learning.predictor"
 local presets = require "nephos.cloud.learning.presets"
-local progress = require "nephos.progress"
 local random = require "nephos.random"
 local ranks = require "nephos.ranks"
-local scenes = require "nephos.cloud.learning.scenes"
 local schedule = require "nephos.cloud.learning.schedule"
-local tensor = require "nephos.tensor"
+local take_step = require "nephos.cloud.learning.training_step"
 local train = require "nephos.train"
 local train_autoencoder = require "nephos.cloud.learning.autoencoder_training"
 
-local training = {}
-
 local WEIGHT_DECAY, ROUND_PICTURES = 5e-5, 1024
-
----This rank's share of a step's pictures. There are no more photographs than synthetic ones.
----@class nephos.cloud.TrainingBatch
----@field synthetic {share: nephos.Share, pictures: nephos.Tensor, latent: nephos.Tensor}
----@field real? {share: nephos.Share, pictures: nephos.Tensor, noise: nephos.Stream[]}
-
----One pass over both kinds of picture gives batch norm the statistics that it will use for both later.
----@param networks nephos.cloud.Networks
----@param batch nephos.cloud.TrainingBatch
----@return nephos.Tensor of_synthetic
----@return nephos.Tensor? of_real
-local function find_features(networks, batch)
-  local synthetic, real = batch.synthetic, batch.real
-  if not real then return synthetic.share:run(networks.F, synthetic.pictures) end
-  local both, count = synthetic.share:joined(real.share), #synthetic.pictures
-  if real.share.idle then
-    local features = both:run(networks.F, synthetic.pictures)
-    return features, features:slice(1, 1, 1)
-  end
-  local features = both:run(networks.F, tensor.cat({synthetic.pictures, real.pictures}, 1))
-  return features:slice(1, 1, count), features:slice(1, count + 1)
-end
-
----Lines 9 to 12 of Algorithm 1. G, F and P step together, against the D that line 9 leaves.
----@param networks nephos.cloud.Networks
----@param adam nephos.Adam of all four networks; it moves only those that have gradients
----@param batch nephos.cloud.TrainingBatch
----@param lambda number
----@return nephos.Tensor loss P's
----@return table<string, nephos.Tensor> terms
-function training.step(networks, adam, batch, lambda)
-  local synthetic, real = batch.synthetic, batch.real
-  local of_synthetic, of_real = find_features(networks, batch)
-  local predicted = synthetic.share:run(networks.P, of_synthetic)
-  local control_loss = synthetic.share:mean(loss.mse(predicted, synthetic.latent))
-  local total, terms = control_loss, {l1 = synthetic.share:mean((predicted:detach() - synthetic.latent):abs():mean())}
-  if real and of_real then
-    -- The features keep their values, but only lambda of G's gradient reaches F.
-    local damped = of_real:detach() + (of_real - of_real:detach()) * lambda
-    local drawn = real.share:run(networks.draw, networks, damped, real.noise)
-    terms.discriminator = real.share:mean(loss.binary_cross_entropy(networks.D(real.pictures * 2 - 1), 1)
-      + loss.binary_cross_entropy(networks.D(drawn:detach()), 0))
-    train.backward(terms.discriminator, adam.parameters)
-    adam:step()
-    terms.generator = -real.share:mean(loss.binary_cross_entropy(networks.D(drawn), 0))
-    total = total + terms.generator
-  end
-  train.backward(total, adam.parameters)
-  networks.D:zero_grad()
-  adam:step()
-  return control_loss, terms
-end
-
----Encodes every training scene from each side, plain and mirrored, and sets the networks' standardisation from them.
----@param networks nephos.cloud.Networks
----@param data nephos.cloud.Dataset
----@param given table
----@return nephos.Tensor latent pictures x 2 x latent size, standardised, on the CPU
-local function encode_scenes(networks, data, given)
-  local scope <close> = native.scope()
-  local share = train.share(data.training)
-  local own = tensor.zeros{#share.rows, #dataset.SIDES * 2, networks.autoencoder.latent_size}
-  local bar <close> = progress.start("Encoding controls", #share.rows, {quiet = given.quiet})
-  for i, scene in ipairs(share.rows) do
-    local _ <close> = native.scope()
-    local peaks, bells = nil, {}
-    for _, side in ipairs(dataset.SIDES) do
-      for _, mirrored in ipairs{false, true} do
-        peaks, bells[#bells + 1] = scenes.factors(data.recipe, scenes.oriented(scene.drawn, side, mirrored))
-      end
-    end
-    own[i] = networks.autoencoder:encode(peaks:reshape(1, 1, 1, -1):to(given.device),
-      tensor.stack(bells):to(given.device)):to("cpu")
-    bar:advance()
-  end
-  local latent = share:gather(own)
-  local mean = latent:mean{1, 2}
-  local spread = ((latent - mean) ^ 2):mean():sqrt()
-  networks.latent_mean:set(mean:to(given.device))
-  networks.latent_spread:set(spread:item())
-  return scope:keep(((latent - mean) / spread):reshape(-1, 2, latent:size(3)))
-end
-
----@param data nephos.cloud.Dataset
----@param latent nephos.Tensor from `encode_scenes`
----@param sample integer
----@param preset nephos.cloud.TrainingPreset
----@param stream nephos.Stream
----@return nephos.Tensor picture
----@return nephos.Tensor latent
-local function synthetic_example(data, latent, sample, preset, stream)
-  local sides = dataset.SIDES
-  local scene, side = data.training[(sample - 1) // #sides + 1], sides[(sample - 1) % #sides + 1]
-  local picture = data:picture(scene, side)
-  picture = stream:chance(preset.as_photograph)
-    and augment.as_photograph(picture, dataset.depth(scene, side), preset.picture, stream)
-    or image.resize(picture, preset.picture, preset.picture)
-  if preset.mirror and stream:chance(0.5) then return picture:flip(2), latent[sample][2] end
-  return picture, latent[sample][1]
-end
-
----@param photos nephos.Tensor[]
----@param count integer in the whole step
----@param side integer
----@param stream nephos.Stream the step's own
----@param device string
----@return {share: nephos.Share, pictures: nephos.Tensor, noise: nephos.Stream[]}
-local function real_examples(photos, count, side, stream, device)
-  local share, pictures, streams = train.share(count), {}, {}
-  for i, place in ipairs(share.rows) do
-    streams[i] = stream:fork(place)
-    pictures[i] = augment.random_square(photos[streams[i]:integer(1, #photos)], side, streams[i])
-  end
-  return {share = share, pictures = tensor.stack(pictures):to(device), noise = streams}
-end
 
 ---@param values table<any, nephos.Tensor>
 ---@return string digest short enough for a message
@@ -196,7 +75,7 @@ end
 ---@param source string a data set's folder
 ---@param given table resolved options
 ---@return table summary
-function training.run(source, given)
+return function(source, given)
   local _ <close> = native.scope()
   local preset, data = presets[given.preset], dataset.open(source, given.scenes)
   check.that(given.lambda == 0 or given.photos,
@@ -226,18 +105,13 @@ function training.run(source, given)
 
   local latent
   for round in run:each_round(ROUND_PICTURES) do
-    latent = latent or encode_scenes(networks, data, given)
+    latent = latent or batches.encode_scenes(networks, data, given)
     for _, samples in ipairs(round.batches) do
       local _ <close> = native.scope()
-      local share, pictures, targets = train.share(samples), {}, {}
-      for i, sample in ipairs(share.rows) do
-        pictures[i], targets[i] = synthetic_example(data, latent, sample, preset, round.random:fork(sample))
-      end
       adam.learning_rate = schedule(run, preset.learning_rate, preset.anneal)
-      run:record(training.step(networks, adam, {
-        synthetic = {share = share, pictures = tensor.stack(pictures):to(given.device),
-          latent = tensor.stack(targets):to(given.device)},
-        real = real[1] and real_examples(real, math.ceil(#samples * preset.photographs_share), preset.picture,
+      run:record(take_step(networks, adam, {
+        synthetic = batches.synthetic(data, latent, samples, preset, round.random, given.device),
+        real = real[1] and batches.real(real, math.ceil(#samples * preset.photographs_share), preset.picture,
           round.random:fork("step", run.step), given.device),
       }, given.lambda))
     end
@@ -247,5 +121,3 @@ function training.run(source, given)
     latent_size = networks.autoencoder.latent_size, autoencoder_loss = autoencoder.losses[#autoencoder.losses],
     loss = run.history.loss[run.epoch], device = given.device}
 end
-
-return training
