@@ -3,6 +3,7 @@ local cjson = require "cjson"
 local feedback = require "nephos.cloud.fit.feedback"
 local files = require "nephos.files"
 local nephos = require "nephos"
+local progress = require "nephos.progress"
 local regression = require "nephos.cloud.fit.regression"
 local support = require "spec.support"
 
@@ -92,10 +93,9 @@ describe("nephos cloud fit", function()
   end)
 
   it("keeps its best result at Ctrl-C, which the count then repeats on other threads", function()
-    local folder = support.folder()
-    local reporting = require("nephos.progress").start
-    local _ <close> = setmetatable({}, {__close = function() require("nephos.progress").start = reporting end})
-    require("nephos.progress").start = function(label, ...)
+    local folder, reporting = support.folder(), progress.start
+    finally(function() progress.start = reporting end)
+    function progress.start(label, ...)
       local bar = reporting(label, ...)
       function bar.advance()
         bar.done = bar.done + 1

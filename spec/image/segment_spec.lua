@@ -50,7 +50,8 @@ describe("segmentation", function()
       local image = picture(seed, table.unpack(nephos.tensor({table.unpack(case, 1, 4)}, {dtype = "int64"}):totable()))
       for dtype, full in pairs{float64 = 1, uint16 = 65535, uint8 = 255} do
         local expected = reference[dtype .. " " .. seed]
-        for threads = 1, expected and 3 or 0, 2 do
+        assert(expected or dtype == "uint8" and case[6] == 0, "only unblurred bytes, which tie, have no reference")
+        for _, threads in ipairs(expected and {1, 3} or {}) do
           local labels, count = support.with_threads(threads, function()
             return felzenszwalb((image * full):to(dtype), {scale = case[5], sigma = case[6], min_size = case[7]})
           end)
