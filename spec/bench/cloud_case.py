@@ -1,4 +1,4 @@
-"""A developed cloud as cloud.lua saved it, with the constants that the peers' steps need."""
+"""A developed cloud as cloud_step.lua saved it, with the constants that the peers' steps need."""
 import h5py
 import numpy as np
 

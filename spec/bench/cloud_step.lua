@@ -1,8 +1,10 @@
 -- grow|step|picture CASE.h5 NX NY NZ
 -- `grow` saves a developed cloud and the step after it. The others time their work on that cloud.
 local nephos = require "nephos"
+local timing = require "timing"
 
-local REPEATS = 9
+-- A GPU records its graph in the second step.
+local REPEATS, WARMING = 9, 2
 
 local task, path = arg[1], arg[2]
 local size = {tonumber(arg[3]), tonumber(arg[4]), tonumber(arg[5])}
@@ -39,15 +41,7 @@ local function timed(work)
     field:set(saved)
   end
   sim.steps_taken, sim.time = developed, developed * sim.time_step
-  for _ = 1, 2 do work() end -- a GPU records its graph in the second step
-  local seconds = {}
-  for i = 1, REPEATS do
-    local _ <close> = nephos.scope()
-    local began = nephos.clock()
-    work()
-    seconds[i] = nephos.clock() - began
-  end
-  return {seconds = seconds, peak = nephos.memory().process_peak}
+  return timing.measure(work, REPEATS, WARMING)
 end
 
 local WORK = {
@@ -55,4 +49,4 @@ local WORK = {
   picture = function() nephos.cloud.picture(sim, {width = 224, height = 224}) end,
 }
 
-print(require("cjson").encode(task == "grow" and grow() or timed(WORK[task])))
+timing.report(task == "grow" and grow() or timed(WORK[task]))

@@ -1,19 +1,15 @@
 -- read FILE [LONGEST_SIDE] | outlines FILE... | suns
 local nephos = require "nephos"
 local photo = require "nephos.cloud.photo"
+local timing = require "timing"
 
 nephos.threads(1)
 local cases = {}
 
 function cases.read(path, longest_side)
-  local seconds = {}
-  for round = 1, 3 do
-    local _ <close> = nephos.scope()
-    local began = nephos.clock()
+  return timing.measure(function()
     assert(longest_side and nephos.image.read_reduced(path, tonumber(longest_side)) or nephos.image.read(path))
-    seconds[round] = nephos.clock() - began
-  end
-  return {seconds = seconds}
+  end, 3)
 end
 
 function cases.outlines(...)
@@ -33,7 +29,7 @@ function cases.suns()
   local clouds, errors = {}, {}
   for seed, steps in ipairs{90, 110, 130, 100} do
     local sim <close> = nephos.cloud.Simulation{size = {48, 48, 48}, seed = seed}
-    for _ = 1, steps do sim:step() end
+    sim:step(steps)
     clouds[seed] = {cloud_water = sim:cloud().cloud_water:clone(), cell_size = sim:cloud().cell_size}
   end
   for _, elevation in ipairs{10, 35, 60} do
@@ -49,4 +45,4 @@ function cases.suns()
   return {errors = errors}
 end
 
-print(require("cjson").encode(cases[arg[1]](table.unpack(arg, 2))))
+timing.report(cases[arg[1]](table.unpack(arg, 2)))

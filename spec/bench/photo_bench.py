@@ -1,24 +1,23 @@
 """Reading a large JPEG beside Pillow, on one thread; and how well outlines and suns are found."""
 import statistics
-import time
 
 import numpy as np
 import PIL
 import skimage
 from PIL import Image, ImageOps
 
+from timing import measure
+
 
 def with_pillow(path, side):
-    seconds = []
-    for _ in range(3):
-        began = time.perf_counter()
+    def read():
         picture = Image.open(path)
         if side:
             picture.thumbnail((side, side), Image.Resampling.BILINEAR)  # which decodes at a reduced size
         ImageOps.exif_transpose(picture, in_place=True)
         np.asarray(picture)
-        seconds.append(time.perf_counter() - began)
-    return {"seconds": seconds}
+
+    return measure(read, 3)
 
 
 def run(bench):
