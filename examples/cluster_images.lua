@@ -1,4 +1,4 @@
--- Contrastive clustering of ordinary PNG images. Running it again resumes it, and mpirun shares it out.
+-- Contrastive clustering of PNG and JPEG images. Running it again resumes it, and mpirun shares it out.
 --
 --   nephos lua examples/cluster_images.lua IMAGES OUT [CLUSTERS] [EPOCHS]
 --
@@ -21,7 +21,7 @@ for _, file in ipairs((files.find({folder}, out))) do
     io.stderr:write("Skipped ", message, "\n")
   end
 end
-assert(#paths >= clusters, ("%d PNG images are too few for %d clusters"):format(#paths, clusters))
+assert(#paths >= clusters, ("%d images are too few for %d clusters"):format(#paths, clusters))
 local images = nephos.stack(thumbnails)
 
 -- Two views of each image: a random part, perhaps mirrored, and lighter or darker.
