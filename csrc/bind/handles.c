@@ -1,10 +1,15 @@
 // Tensors as userdata, the scopes that release them, and the rule that makes the collector see their bytes.
+//
+// A finaliser for each tensor would cost more than a small operation does. So a userdata only names a slot, a weak
+// table lists the userdata by slot, and after each collection one finaliser frees the slots whose entries have gone.
 #include "bind/bind.h"
+
+#include <stdlib.h>
 
 #define TENSOR_TYPE "nephos.Tensor"
 #define SCOPE_TYPE "nephos.Scope"
 
-// A ring. Userdata never move, and each leaves its ring before it is collected.
+// A ring. Neither slots nor userdata ever move, and a scope empties its ring before it is collected.
 typedef struct Link {
   struct Link *previous, *next;
 } Link;
@@ -15,25 +20,50 @@ typedef struct Scope {
   const lua_State *thread; // a scope ignores what other coroutines make while it is suspended
 } Scope;
 
-typedef struct {
-  Link link;
+typedef struct Slot {
+  Link link; // among its scope's members, or the state's free slots
   const Scope *scope;
+  int64_t number, tenancy; // the second is odd while the slot is in use
   Tensor tensor;
-} Handle;
+} Slot;
+
+enum { SLAB_SLOTS = 256, SLACK_BYTES = 32 << 20 };
+
+typedef struct Slab {
+  struct Slab *next;
+  Slot slots[SLAB_SLOTS];
+} Slab;
 
 typedef struct {
   Scope *innermost;
   size_t collect_at;
+  Link free_slots;
+  Slab *slabs;
+  int64_t slots;
+  bool closed;
 } State;
 
-// Addresses as registry keys are quicker than names.
-static const char state_key, metatable_key;
+// The state's user values.
+enum { TENSOR_METATABLE = 1, OWNERS, SWEEPER_METATABLE, STATE_VALUES = SWEEPER_METATABLE };
 
-enum { SLACK_BYTES = 32 << 20 };
+// Lua code cannot write into a userdata, so the mark tells a tensor more quickly than its metatable would.
+typedef struct {
+  const void *mark;
+  State *state;
+  Slot *slot;
+  int64_t tenancy;
+} Handle;
+
+// Addresses as registry keys are quicker than names.
+static const char state_key, tensor_mark;
+
+static State *push_state(lua_State *L) {
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &state_key);
+  return lua_touserdata(L, -1);
+}
 
 static State *state_of(lua_State *L) {
-  lua_rawgetp(L, LUA_REGISTRYINDEX, &state_key);
-  State *state = lua_touserdata(L, -1);
+  State *state = push_state(L);
   lua_pop(L, 1);
   return state;
 }
@@ -43,13 +73,77 @@ static Scope *scope_of_thread(Scope *scope, const lua_State *thread) {
   return scope;
 }
 
-static void move_to_scope(Handle *handle, Scope *scope) {
-  Link *link = &handle->link;
+// With no `ring`, it is left in one of its own.
+static void relink(Link *link, Link *ring) {
   link->previous->next = link->next;
   link->next->previous = link->previous;
-  *link = scope ? (Link){scope->members.previous, &scope->members} : (Link){link, link};
+  *link = ring ? (Link){ring->previous, ring} : (Link){link, link};
   link->previous->next = link->next->previous = link;
-  handle->scope = scope;
+}
+
+static void move_to_scope(Slot *slot, Scope *scope) {
+  relink(&slot->link, scope ? &scope->members : NULL);
+  slot->scope = scope;
+}
+
+static void free_slot(State *state, Slot *slot) {
+  tensor_release(&slot->tensor);
+  slot->tenancy++;
+  relink(&slot->link, &state->free_slots);
+}
+
+// The last that was freed, which is likeliest to be in the cache.
+static Slot *take_slot(lua_State *L, State *state) {
+  if (state->free_slots.previous == &state->free_slots) {
+    Slab *slab = state->closed ? NULL : calloc(1, sizeof *slab);
+    if (!slab) raise_error(L, state->closed ? "the interpreter is closing" : "not enough memory");
+    slab->next = state->slabs;
+    state->slabs = slab;
+    for (Slot *slot = slab->slots + SLAB_SLOTS - 1; slot >= slab->slots; slot--) {
+      slot->link = (Link){&slot->link, &slot->link};
+      slot->number = state->slots + (slot - slab->slots) + 1;
+      relink(&slot->link, &state->free_slots);
+    }
+    state->slots += SLAB_SLOTS;
+  }
+  Slot *slot = (Slot *)state->free_slots.previous;
+  slot->tenancy++;
+  slot->tensor = (Tensor){0};
+  move_to_scope(slot, scope_of_thread(state->innermost, L));
+  return slot;
+}
+
+// Leaves a piece of garbage whose finaliser is `sweep`. The state is on top of the stack.
+static void await_collection(lua_State *L) {
+  lua_newuserdatauv(L, 0, 0);
+  lua_getiuservalue(L, -2, SWEEPER_METATABLE);
+  lua_setmetatable(L, -2);
+  lua_pop(L, 1);
+}
+
+static int sweep(lua_State *L) {
+  State *state = push_state(L);
+  await_collection(L);
+  lua_getiuservalue(L, -1, OWNERS);
+  for (Slab *slab = state->slabs; slab; slab = slab->next) {
+    for (Slot *slot = slab->slots; slot < slab->slots + SLAB_SLOTS; slot++) {
+      if (slot->tenancy % 2 == 0) continue;
+      if (lua_rawgeti(L, -1, slot->number) == LUA_TNIL) free_slot(state, slot);
+      lua_pop(L, 1);
+    }
+  }
+  return 0;
+}
+
+static int close_state(lua_State *L) {
+  State *state = lua_touserdata(L, 1);
+  for (Slab *slab = state->slabs, *next = NULL; slab; slab = next) {
+    next = slab->next;
+    for (int i = 0; i < SLAB_SLOTS; i++) tensor_release(&slab->slots[i].tensor);
+    free(slab);
+  }
+  *state = (State){.free_slots = {&state->free_slots, &state->free_slots}, .closed = true};
+  return 0;
 }
 
 // Collects only at a new height of tensor memory: below that the pool holds the memory anyway, so a loop that
@@ -62,23 +156,24 @@ static void collect_if_due(lua_State *L, State *state) {
 }
 
 Tensor *push_tensor(lua_State *L) {
-  State *state = state_of(L);
-  collect_if_due(L, state);
   Handle *handle = lua_newuserdatauv(L, sizeof *handle, 1);
-  *handle = (Handle){.link = {&handle->link, &handle->link}};
-  lua_rawgetp(L, LUA_REGISTRYINDEX, &metatable_key);
-  lua_setmetatable(L, -2);
-  move_to_scope(handle, scope_of_thread(state->innermost, L));
-  return &handle->tensor;
+  handle->mark = NULL;
+  State *state = push_state(L);
+  collect_if_due(L, state);
+  Slot *slot = take_slot(L, state);
+  *handle = (Handle){&tensor_mark, state, slot, slot->tenancy};
+  lua_getiuservalue(L, -1, TENSOR_METATABLE);
+  lua_setmetatable(L, -3);
+  lua_getiuservalue(L, -1, OWNERS);
+  lua_pushvalue(L, -3);
+  lua_rawseti(L, -2, slot->number);
+  lua_pop(L, 2);
+  return &slot->tensor;
 }
 
 static Handle *test_handle(lua_State *L, int index) {
   Handle *handle = lua_touserdata(L, index);
-  if (!handle || !lua_getmetatable(L, index)) return NULL;
-  lua_rawgetp(L, LUA_REGISTRYINDEX, &metatable_key);
-  const bool matches = lua_rawequal(L, -1, -2);
-  lua_pop(L, 2);
-  return matches ? handle : NULL;
+  return handle && lua_rawlen(L, index) == sizeof *handle && handle->mark == &tensor_mark ? handle : NULL;
 }
 
 static Handle *check_handle(lua_State *L, int index) {
@@ -87,11 +182,18 @@ static Handle *check_handle(lua_State *L, int index) {
   return handle;
 }
 
+// NULL once the tensor has been released.
+static Slot *slot_of(const Handle *handle) {
+  const bool held = !handle->state->closed && handle->slot->tenancy == handle->tenancy && handle->slot->tensor.storage;
+  return held ? handle->slot : NULL;
+}
+
 Tensor *test_tensor(lua_State *L, int index) {
-  Handle *handle = test_handle(L, index);
-  if (handle && !handle->tensor.storage)
-    raise_error(L, "this tensor was released; to use it after its scope has closed, pass it to scope:keep()");
-  return handle ? &handle->tensor : NULL;
+  const Handle *handle = test_handle(L, index);
+  if (!handle) return NULL;
+  Slot *slot = slot_of(handle);
+  if (!slot) raise_error(L, "this tensor was released; to use it after its scope has closed, pass it to scope:keep()");
+  return &slot->tensor;
 }
 
 Tensor *check_tensor(lua_State *L, int index) {
@@ -104,13 +206,9 @@ Tensor *optional_tensor(lua_State *L, int index) {
   return lua_isnoneornil(L, index) ? NULL : check_tensor(L, index);
 }
 
-static void release_handle(Handle *handle) {
-  move_to_scope(handle, NULL);
-  tensor_release(&handle->tensor);
-}
-
 static int release(lua_State *L) {
-  release_handle(check_handle(L, 1));
+  const Handle *handle = check_handle(L, 1);
+  if (slot_of(handle)) free_slot(handle->state, handle->slot);
   return 0;
 }
 
@@ -120,12 +218,13 @@ static int is_tensor(lua_State *L) {
 }
 
 static int is_released(lua_State *L) {
-  lua_pushboolean(L, !check_handle(L, 1)->tensor.storage);
+  lua_pushboolean(L, !slot_of(check_handle(L, 1)));
   return 1;
 }
 
 static int unscope(lua_State *L) {
-  move_to_scope(check_handle(L, 1), NULL);
+  Slot *slot = slot_of(check_handle(L, 1));
+  if (slot) move_to_scope(slot, NULL);
   lua_settop(L, 1);
   return 1;
 }
@@ -170,22 +269,24 @@ static int open_scope(lua_State *L) {
 static int keep(lua_State *L) {
   const Scope *scope = luaL_checkudata(L, 1, SCOPE_TYPE);
   for (int index = 2; index <= lua_gettop(L); index++) {
-    Handle *handle = test_handle(L, index);
-    if (handle && handle->scope == scope) move_to_scope(handle, scope_of_thread(scope->outer, scope->thread));
+    const Handle *handle = test_handle(L, index);
+    Slot *slot = handle ? slot_of(handle) : NULL;
+    if (slot && slot->scope == scope) move_to_scope(slot, scope_of_thread(scope->outer, scope->thread));
   }
   return lua_gettop(L) - 1;
 }
 
 static void end_scope(lua_State *L, bool releasing) {
   Scope *scope = luaL_checkudata(L, 1, SCOPE_TYPE);
+  State *state = state_of(L);
   while (scope->members.next != &scope->members) {
-    Handle *handle = (Handle *)scope->members.next;
+    Slot *slot = (Slot *)scope->members.next;
     if (releasing)
-      release_handle(handle);
+      free_slot(state, slot);
     else
-      move_to_scope(handle, NULL);
+      move_to_scope(slot, NULL);
   }
-  Scope **link = &state_of(L)->innermost;
+  Scope **link = &state->innermost;
   while (*link && *link != scope) link = &(*link)->outer;
   if (*link) *link = scope->outer;
   scope->outer = NULL;
@@ -202,15 +303,36 @@ static int collect_scope(lua_State *L) {
   return 0;
 }
 
-void open_handles(lua_State *L) {
-  if (!state_of(L)) {
-    *(State *)lua_newuserdatauv(L, sizeof(State), 0) = (State){.collect_at = SLACK_BYTES};
-    lua_rawsetp(L, LUA_REGISTRYINDEX, &state_key);
-  }
+static void push_finaliser(lua_State *L, lua_CFunction finalise) {
+  lua_createtable(L, 0, 1);
+  lua_pushcfunction(L, finalise);
+  lua_setfield(L, -2, "__gc");
+}
+
+// Finalisers run in reverse order as the interpreter closes, so the state outlasts every scope.
+static void create_state(lua_State *L) {
+  State *state = lua_newuserdatauv(L, sizeof *state, STATE_VALUES);
+  *state = (State){.collect_at = SLACK_BYTES, .free_slots = {&state->free_slots, &state->free_slots}};
+  push_finaliser(L, close_state);
+  lua_setmetatable(L, -2);
   luaL_newmetatable(L, TENSOR_TYPE);
-  luaL_setfuncs(L, (luaL_Reg[]){{"__gc", release}, {"__close", release}, {NULL, NULL}}, 0);
-  lua_pushvalue(L, -1);
-  lua_rawsetp(L, LUA_REGISTRYINDEX, &metatable_key);
+  luaL_setfuncs(L, (luaL_Reg[]){{"__close", release}, {NULL, NULL}}, 0);
+  lua_setiuservalue(L, -2, TENSOR_METATABLE);
+  lua_newtable(L);
+  lua_createtable(L, 0, 1);
+  lua_pushliteral(L, "v");
+  lua_setfield(L, -2, "__mode");
+  lua_setmetatable(L, -2);
+  lua_setiuservalue(L, -2, OWNERS);
+  push_finaliser(L, sweep);
+  lua_setiuservalue(L, -2, SWEEPER_METATABLE);
+  await_collection(L);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &state_key);
+}
+
+void open_handles(lua_State *L) {
+  if (!state_of(L)) create_state(L);
+  luaL_getmetatable(L, TENSOR_TYPE);
   lua_setfield(L, -2, "tensor_metatable");
 
   luaL_newmetatable(L, SCOPE_TYPE);

@@ -82,25 +82,29 @@ static void push_nested(lua_State *L, const Tensor *values, bool booleans, int a
   }
 }
 
-static int push_values(lua_State *L, bool as_item) {
+static DType widest_type(const Tensor *tensor) {
+  return dtype_is_float(tensor->dtype) ? FLOAT64 : INT64;
+}
+
+static int totable(lua_State *L) {
   const Tensor *source = check_host_tensor(L, 1);
   int64_t entries = 1, at = 0;
   for (int axis = 0; axis < source->rank; axis++) entries *= MAX(source->size[axis], 1);
-  if (as_item && tensor_count(source) != 1)
-    raise_error(L, "item() needs one element, not a %s tensor", SHAPE_OF(source));
   if (entries > MOST_TABLE_ELEMENTS) raise_error(L, "a %s tensor is too large for a table", SHAPE_OF(source));
   Tensor *values = push_tensor(L);
-  finish(L, tensor_dense(source, dtype_is_float(source->dtype) ? FLOAT64 : INT64, values), 0);
-  push_nested(L, values, source->dtype == BOOL, as_item ? values->rank : 0, &at);
+  finish(L, tensor_dense(source, widest_type(source), values), 0);
+  push_nested(L, values, source->dtype == BOOL, 0, &at);
   tensor_release(values);
   return 1;
 }
 
-static int totable(lua_State *L) {
-  return push_values(L, false);
-}
 static int item(lua_State *L) {
-  return push_values(L, true);
+  const Tensor *source = check_host_tensor(L, 1);
+  if (tensor_count(source) != 1) raise_error(L, "item() needs one element, not a %s tensor", SHAPE_OF(source));
+  Number value = {.tensor = {.data = &value.integer, .dtype = widest_type(source)}};
+  host_device()->elementwise->copy(source, &value.tensor);
+  push_nested(L, &value.tensor, source->dtype == BOOL, 0, &(int64_t){0});
+  return 1;
 }
 
 static int to_bytes(lua_State *L) {

@@ -34,27 +34,50 @@ static void give_back(void *address, size_t bytes) {
 
 Pool host_pool = {.reserve = reserve, .give_back = give_back};
 
-// posix_memalign takes several times as long as malloc, which shows in small operations. So a small block is aligned
-// by hand, and the byte before it says by how much.
-static void *allocate_small(size_t bytes) {
 #ifdef NEPHOS_SANITIZE
+static void *allocate_small(size_t bytes) {
   void *address = NULL;
   return bytes <= host_memory_size() && posix_memalign(&address, ALIGNMENT, bytes ? bytes : 1) == 0 ? address : NULL;
-#else
-  unsigned char *block = malloc(bytes + ALIGNMENT);
-  if (!block) return NULL;
-  const unsigned char shift = ALIGNMENT - (uintptr_t)block % ALIGNMENT;
-  block[shift - 1] = shift;
-  return block + shift;
-#endif
 }
 
-static void release_small(unsigned char *address) {
-#ifndef NEPHOS_SANITIZE
-  address -= address[-1];
-#endif
+static void release_small(void *address, size_t bytes) {
+  (void)bytes;
   free(address);
 }
+#else
+// A scope frees many blocks at once, which is the C library's slow case. So some of each size wait for their next use.
+enum { SIZE_CLASSES = 11, SPARE_BYTES = 1 << 20 };
+
+static struct {
+  void *first; // each begins with the address of the next
+  size_t bytes;
+} spares[SIZE_CLASSES];
+
+// Blocks are powers of two, from ALIGNMENT up.
+static int size_class(size_t bytes) {
+  return bytes <= ALIGNMENT ? 0 : 64 - __builtin_clzll((bytes - 1) / ALIGNMENT);
+}
+
+static void *allocate_small(size_t bytes) {
+  const int class = size_class(bytes);
+  void **block = spares[class].first;
+  if (!block) return aligned_alloc(ALIGNMENT, (size_t)ALIGNMENT << class);
+  spares[class].first = *block;
+  spares[class].bytes -= (size_t)ALIGNMENT << class;
+  return block;
+}
+
+static void release_small(void *address, size_t bytes) {
+  const int class = size_class(bytes);
+  if (spares[class].bytes >= SPARE_BYTES) {
+    free(address);
+    return;
+  }
+  *(void **)address = spares[class].first;
+  spares[class].first = address;
+  spares[class].bytes += (size_t)ALIGNMENT << class;
+}
+#endif
 
 void *host_allocate(size_t bytes) {
   return bytes >= smallest_pooled ? pool_take(&host_pool, bytes) : allocate_small(bytes);
@@ -64,5 +87,5 @@ void host_release(void *address, size_t bytes) {
   if (bytes >= smallest_pooled)
     pool_return(&host_pool, address);
   else
-    release_small(address);
+    release_small(address, bytes);
 }

@@ -1,8 +1,9 @@
 #include "core/tensor.h"
 
+#include "core/host_memory.h"
+
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 // Far above any memory, and low enough that no offset in bytes overflows.
 static const int64_t most_elements = INT64_C(1) << 44;
@@ -51,10 +52,10 @@ void tensor_set_contiguous_strides(Tensor *tensor) {
 Status tensor_create(Tensor *out, const Device *device, DType dtype, int rank, const int64_t *size) {
   TRY(shape_check(rank, size));
   const size_t bytes = (size_t)shape_count(rank, size) * dtype_size(dtype);
-  Storage *storage = malloc(sizeof *storage);
+  Storage *storage = host_allocate(sizeof *storage);
   void *address = storage ? device->allocate(bytes) : NULL;
   if (!address) {
-    free(storage);
+    if (storage) host_release(storage, sizeof *storage);
     return FAIL(STATUS_NO_MEMORY,
                 "out of memory on %s: a %s %s tensor needs %.1f MB, beside %.1f MB in use; try a smaller batch or size",
                 device->name, shape_text(rank, size).text, dtype_names[dtype], (double)bytes / 1e6,
@@ -81,7 +82,7 @@ void tensor_release(Tensor *tensor) {
   if (!storage || --storage->references > 0) return;
   storage->device->release(storage->address, storage->bytes);
   live_bytes -= storage->bytes;
-  free(storage);
+  host_release(storage, sizeof *storage);
 }
 
 bool tensor_has_shape(const Tensor *tensor, int rank, const int64_t *size) {

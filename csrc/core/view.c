@@ -41,6 +41,16 @@ Status view_permute(const Tensor *source, int rank, const int *axes, Tensor *out
   return STATUS_OK;
 }
 
+void view_borrow_expanded(const Tensor *source, int rank, const int64_t *size, Tensor *out) {
+  const int added = rank - source->rank;
+  *out = *source;
+  out->rank = rank;
+  for (int axis = 0; axis < rank; axis++) {
+    out->size[axis] = size[axis];
+    out->stride[axis] = axis >= added && source->size[axis - added] == size[axis] ? source->stride[axis - added] : 0;
+  }
+}
+
 Status view_expand(const Tensor *source, int rank, const int64_t *size, Tensor *out) {
   TRY(shape_check(rank, size));
   const int added = rank - source->rank;
@@ -48,12 +58,9 @@ Status view_expand(const Tensor *source, int rank, const int64_t *size, Tensor *
   for (int axis = 0; fits && axis < source->rank; axis++)
     fits = source->size[axis] == 1 || source->size[axis] == size[axis + added];
   REQUIRE(fits, "cannot broadcast %s to %s", SHAPE_OF(source), shape_text(rank, size).text);
-  tensor_share(source, out);
-  out->rank = rank;
-  for (int axis = 0; axis < rank; axis++) {
-    out->size[axis] = size[axis];
-    out->stride[axis] = axis >= added && source->size[axis - added] == size[axis] ? source->stride[axis - added] : 0;
-  }
+  Tensor view;
+  view_borrow_expanded(source, rank, size, &view);
+  tensor_share(&view, out);
   return STATUS_OK;
 }
 

@@ -11,6 +11,9 @@ Status view_permute(const Tensor *source, int rank, const int *axes, Tensor *out
 // Repeats axes of size 1, and adds leading ones, to reach a shape.
 Status view_expand(const Tensor *source, int rank, const int64_t *size, Tensor *out);
 
+// The same, unchecked and uncounted: `out` lasts as long as `source`, and is not released.
+void view_borrow_expanded(const Tensor *source, int rank, const int64_t *size, Tensor *out);
+
 // Fills in a size of -1, and checks that the shape holds as many elements as `source`.
 Status shape_resolve(const Tensor *source, int rank, int64_t *size);
 

@@ -10,7 +10,20 @@ typedef struct {
   int64_t size[MAX_RANK], stride[MAX_RANK];
 } Walk;
 
-EXPORTED Walk walk_over(const Tensor *tensor);
+static inline Walk walk_over(const Tensor *tensor) {
+  Walk walk = {(char *)tensor->data, tensor->dtype, 0, {1}, {1}};
+  for (int axis = 0; axis < tensor->rank; axis++) {
+    const int64_t size = tensor->size[axis], stride = tensor->stride[axis];
+    if (size == 1) continue;
+    if (walk.rank > 0 && walk.stride[walk.rank - 1] == stride * size)
+      walk.size[walk.rank - 1] *= size;
+    else
+      walk.size[walk.rank++] = size;
+    walk.stride[walk.rank - 1] = stride;
+  }
+  walk.rank = MAX(walk.rank, 1);
+  return walk;
+}
 
 // How a value `x` goes into an integer type. A float is truncated and saturates, and NaN becomes 0. An integer wraps.
 #define SATURATED(low, high) \

@@ -58,6 +58,14 @@ INLINE float log1p_float(float x) {
   return ((sum == 1) | (x == INFINITY)) ? x : result;
 }
 
+// With C's results for zeros, infinities and negative bases.
+INLINE float pow_float(float x, float power) {
+  const float size = fabsf(x) == 1 ? 1 : (float)exp_double(power * log_double(fabsf(x)));
+  const bool whole = power == floorf(power), odd = whole & (power / 2 != floorf(power / 2));
+  const float result = ((x < 0) & (x > -INFINITY) & !whole) ? NAN : odd ? copysignf(size, x) : size;
+  return power == 0 ? 1 : result;
+}
+
 // Beyond this angle, taking away quarter turns in double loses too much.
 #define FAR_ANGLE 0x1p17F
 

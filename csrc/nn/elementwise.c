@@ -30,12 +30,10 @@ Status elementwise_map(Op op, const Tensor *const *operands, Tensor *out) {
   TRY(shape_broadcast(count, operands, &rank, size));
   const DType dtype = common_dtype(op, operands);
   TRY(tensor_create(out, device, op_info[op].gives == GIVES_BOOL ? BOOL : dtype, rank, size));
-  Tensor expanded[MAX_OPERANDS] = {0};
-  Status status = STATUS_OK;
-  for (int i = 0; i < count && status == STATUS_OK; i++) status = view_expand(operands[i], rank, size, &expanded[i]);
-  if (status == STATUS_OK) device->elementwise->map(op, dtype_working(dtype), expanded, out);
-  for (int i = 0; i < count; i++) tensor_release(&expanded[i]);
-  return status;
+  Tensor expanded[MAX_OPERANDS];
+  for (int i = 0; i < count; i++) view_borrow_expanded(operands[i], rank, size, &expanded[i]);
+  device->elementwise->map(op, dtype_working(dtype), expanded, out);
+  return STATUS_OK;
 }
 
 Status tensor_assign(const Tensor *target, const Tensor *source) {

@@ -1,4 +1,5 @@
 #include "core/chunk_cpu.h"
+#include "core/transpose_cpu.h"
 #include "nn/elementary_cpu.h"
 #include "nn/elementwise.h"
 
@@ -6,6 +7,7 @@
 #define sinf sin_float
 #define cosf cos_float
 #define log1pf log1p_float
+#define powf pow_float
 #define exp exp_double
 #define log log_double
 
@@ -127,6 +129,27 @@ static void copy_strips(const Walk *source, Tensor *out) {
   }
 }
 
+// Copies one or more transposed matrices of 32-bit elements, each to a dense place, or else gives false.
+static bool transpose_matrices(const Walk *source, const Walk *out) {
+  enum { BAND = 64 };
+  const int last = source->rank - 1;
+  if (last < 1 || last > 2 || source->stride[last - 1] != 1 || source->dtype != out->dtype) return false;
+  const int64_t count = last == 2 ? source->size[0] : 1, rows = source->size[last - 1], columns = source->size[last];
+  const bool stacked = out->rank == 2 && out->size[1] == rows * columns;
+  if (dtype_size(out->dtype) != 4 || MIN(rows, columns) < LANES / 2 || !(out->rank == 1 || stacked) ||
+      out->stride[out->rank - 1] != 1)
+    return false;
+  const int64_t pitch = source->stride[last], out_pitch = stacked ? out->stride[0] : rows * columns;
+#pragma omp parallel for collapse(3) if (count * rows * columns > PARALLEL_GRAIN)
+  for (int64_t matrix = 0; matrix < count; matrix++)
+    for (int64_t top = 0; top < rows; top += BAND)
+      for (int64_t left = 0; left < columns; left += BAND)
+        transpose_words(MIN(BAND, columns - left), MIN(BAND, rows - top),
+                        (float *)source->data + matrix * source->stride[0] + left * pitch + top, pitch,
+                        (float *)out->data + matrix * out_pitch + top * columns + left, columns);
+  return true;
+}
+
 // Even a parallel region that stays on one thread costs more than a small operation.
 #define IN_SPANS(count, call)                                                                           \
   if ((count) <= PARALLEL_GRAIN) {                                                                      \
@@ -140,7 +163,7 @@ static void copy_strips(const Walk *source, Tensor *out) {
   }
 
 static void map(Op op, DType working, const Tensor *operands, Tensor *out) {
-  Walk walks[MAX_OPERANDS] = {0};
+  Walk walks[MAX_OPERANDS];
   DType narrowest = integer_type_for(out);
   for (int i = 0; i < op_info[op].operands; i++) {
     walks[i] = walk_over(&operands[i]);
@@ -157,6 +180,7 @@ static void copy(const Tensor *source, Tensor *out) {
   const Walk from = walk_over(source), to = walk_over(out);
   const int64_t count = tensor_count(out);
   const int last = from.rank - 1;
+  if (transpose_matrices(&from, &to)) return;
   if (count > PARALLEL_GRAIN && last > 0 && from.stride[last - 1] == 1 && from.stride[last] >= 16 && to.rank == 1 &&
       to.stride[0] == 1) {
     copy_strips(&from, out);

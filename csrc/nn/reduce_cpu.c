@@ -7,7 +7,10 @@ enum { WAYS = 32 };
 // A longer reduction is split into pieces of this length, which threads can share.
 enum { PIECE = 1 << 15 };
 
-// Elements in a chunk. Each lane has a total, into which its steps go in turn. The pitches are in elements.
+// Steps that are searched again for the place of their best value should still be in the first cache.
+enum { LONGEST_BLOCK = 4096 };
+
+// Elements in memory. Each lane has a total, into which its steps go in turn. The pitches are in elements.
 typedef struct {
   const void *values;
   int64_t lanes, lane_pitch, steps, step_pitch, first_step;
@@ -109,6 +112,13 @@ static Block read_block(const Walk *source, Strip strip, int64_t step, DType dty
   return (Block){values, strip.lanes, 1, steps, strip.lanes, step};
 }
 
+// Elements that need no copying can be taken in longer blocks.
+static Block find_block(const Walk *source, Strip strip, int64_t step, DType dtype, Chunk *buffer) {
+  const void *values = walk_in_place(source, strip.first + step * strip.inner, dtype);
+  if (!values || (strip.inner == 1 && strip.lanes > 1)) return read_block(source, strip, step, dtype, buffer);
+  return (Block){values, strip.lanes, 1, MIN(LONGEST_BLOCK, strip.steps - step), strip.inner, step};
+}
+
 static void reduce_strip(Reduction reduction, const Walk *source, Strip strip, const Walk *out) {
   const Loops loops = loops_for(reduction, source->dtype);
   const bool positional = reduction >= REDUCE_ARGMAX;
@@ -122,7 +132,7 @@ static void reduce_strip(Reduction reduction, const Walk *source, Strip strip, c
   start_totals(reduction, loops.total, &totals, strip.lanes * rows);
   for (int part = 0; part < 2; part++) {
     for (int64_t step = 0; step < parts[part].steps;) {
-      const Block block = read_block(source, parts[part], step, loops.value, &buffer);
+      const Block block = find_block(source, parts[part], step, loops.value, &buffer);
       loops.combine(reduction, block, &totals);
       step += block.steps;
     }

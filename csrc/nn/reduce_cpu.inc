@@ -37,7 +37,15 @@ INLINE void TYPED(take_block)(Reduction reduction, Block block, TOTAL *restrict 
       totals[i] = TYPED(take_run)(reduction, values + i * block.lane_pitch, block.steps, totals[i]);
     return;
   }
-  for (int64_t step = 0; step < block.steps; step++) {
+  int64_t step = 0;
+  for (; block.lane_pitch == 1 && step + 4 <= block.steps; step += 4) {
+    for (int64_t i = 0; i < block.lanes; i++) {
+      TOTAL total = totals[i];
+      for (int k = 0; k < 4; k++) total = TYPED(take)(reduction, total, (TOTAL)values[(step + k) * block.step_pitch + i]);
+      totals[i] = total;
+    }
+  }
+  for (; step < block.steps; step++) {
     const VALUE *restrict row = values + step * block.step_pitch;
     if (block.lane_pitch == 1)
       for (int64_t i = 0; i < block.lanes; i++) totals[i] = TYPED(take)(reduction, totals[i], (TOTAL)row[i]);
@@ -55,9 +63,9 @@ INLINE void TYPED(choose_block)(bool largest, Block block, TOTAL *restrict best,
     for (int64_t i = 0; i < block.lanes; i++, values += block.lane_pitch) {
       const TOTAL x = TYPED(take_run)(largest ? REDUCE_MAX : REDUCE_MIN, values, block.steps, values[0]);
       if (!DISPLACES(largest, x, best[i])) continue;
-      int32_t place = CHUNK;
+      int32_t place = LONGEST_BLOCK;
       for (int32_t at = 0; at < (int32_t)block.steps; at++) {
-        const int32_t candidate = at + CHUNK * !((values[at] == x) | IS_NAN(values[at]));
+        const int32_t candidate = at + LONGEST_BLOCK * !((values[at] == x) | IS_NAN(values[at]));
         place = MIN(place, candidate);
       }
       best[i] = x;

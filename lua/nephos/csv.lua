@@ -1,3 +1,4 @@
+local encoding = require "nephos.encoding"
 local files = require "nephos.files"
 
 local csv = {}
@@ -9,6 +10,7 @@ local csv = {}
 function csv.cell(value)
   if type(value) == "boolean" or math.type(value) == "integer" then return tostring(value) end
   if type(value) == "number" then return ("%.6g"):format(value) end
+  value = encoding.to_utf8(value)
   -- A spreadsheet would run such text as a formula.
   if value:find("^%s*[=+%-@]") or value:find("^[\t\r]") then value = "'" .. value end
   return value:find('[",;\t\r\n]') and '"' .. value:gsub('"', '""') .. '"' or value

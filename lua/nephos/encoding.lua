@@ -20,14 +20,21 @@ local function from_utf16(bytes, format)
   return table.concat(characters)
 end
 
----UTF-16 is told by its byte order mark. Other bytes that are not UTF-8 are taken for Windows-1252.
+---Bytes that are not UTF-8, as in an old file's name, are taken for Windows-1252.
 ---@param bytes string
----@return string text without a byte order mark
+---@return string text
 function encoding.to_utf8(bytes)
+  if utf8.len(bytes) then return bytes end
+  return (bytes:gsub("[\128-\255]", function(byte) return utf8.char(WINDOWS[byte:byte() - 127] or byte:byte()) end))
+end
+
+---For a file's contents, in which a byte order mark may tell of UTF-16.
+---@param bytes string
+---@return string text without that mark
+function encoding.of_file(bytes)
   local format = ({["\255\254"] = "<I2", ["\254\255"] = ">I2"})[bytes:sub(1, 2)]
   if format then return from_utf16(bytes:sub(3), format) end
-  if utf8.len(bytes) then return (bytes:gsub("^\u{FEFF}", "")) end
-  return (bytes:gsub("[\128-\255]", function(byte) return utf8.char(WINDOWS[byte:byte() - 127] or byte:byte()) end))
+  return (encoding.to_utf8(bytes):gsub("^\u{FEFF}", ""))
 end
 
 return encoding

@@ -1,4 +1,5 @@
 -- Pages that stand alone. Every value put into a template is escaped, unless a template made it.
+local encoding = require "nephos.encoding"
 local image = require "nephos.image"
 local native = require "nephos.native"
 local overwrite = require "nephos.overwrite"
@@ -15,7 +16,7 @@ local ENTITIES = {["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&quo
 ---@return string
 local function rendered(value)
   if getmetatable(value) == Markup then return value.text end
-  if type(value) ~= "table" then return (tostring(value):gsub("[&<>\"']", ENTITIES)) end
+  if type(value) ~= "table" then return (encoding.to_utf8(tostring(value)):gsub("[&<>\"']", ENTITIES)) end
   local parts = {}
   for i, part in ipairs(value) do parts[i] = rendered(part) end
   return table.concat(parts)

@@ -45,6 +45,15 @@ def keep_freed_memory():
     mallopt(m_mmap_max, 0)
 
 
+def wait_for_idle_threads():
+    """They spin after their work, OpenBLAS's for a tenth of a second, and would take a core from the next contender."""
+    pause, used = 0.01, 1
+    while used > pause / 10:
+        began = time.process_time()
+        time.sleep(pause)
+        used = time.process_time() - began
+
+
 class Operations:
     """Code is text, in which the inputs are names: tensors in Lua and for PyTorch, and otherwise NumPy's arrays."""
 
@@ -99,7 +108,7 @@ class Operations:
                 seconds[name].append(sample(name, repeats[name]))
                 repeats[name] = int(SHORTEST_SAMPLE / max(seconds[name][-1], 1e-7)) + 1
                 if torch.get_num_threads() > 1:
-                    time.sleep(0.01)  # its idle threads spin for a while
+                    wait_for_idle_threads()
             best = min(min(seconds[name]) for name in works)
             for name in works:
                 if turn == 1 and min(seconds[name]) > HOPELESS * best:

@@ -50,13 +50,18 @@ function support.exists(path)
   return lfs.attributes(path) ~= nil
 end
 
--- Runs the command as a user would. Gives its exit status, standard output and standard error.
-function support.nephos(...)
+-- Runs a line of shell. Gives its exit status, standard output and standard error.
+function support.shell(line)
   local errors = support.folder() .. "/stderr"
-  local process = assert(io.popen(quoted(support.COMMAND, ...) .. " 2>" .. quoted(errors)))
+  local process = assert(io.popen(line .. " 2>" .. quoted(errors)))
   local output = process:read("a")
   local _, _, status = process:close()
   return status, output, support.read(errors)
+end
+
+-- Runs the command as a user would.
+function support.nephos(...)
+  return support.shell(quoted(support.COMMAND, ...))
 end
 
 -- Asserts that the command accepts the options in a line of shell, which starts with `nephos`. Nothing is run.

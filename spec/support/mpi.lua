@@ -14,12 +14,7 @@ end
 
 -- Like support.nephos: gives the exit status, standard output and standard error.
 function mpi.nephos(count, ...)
-  local errors = support.folder() .. "/stderr"
-  local process = assert(io.popen(("%s %s </dev/null 2>%s"):format(mpi.launcher(count),
-    support.quoted(support.COMMAND, ...), support.quoted(errors))))
-  local output = process:read("a")
-  local _, _, status = process:close()
-  return status, output, support.read(errors)
+  return support.shell(("%s %s </dev/null"):format(mpi.launcher(count), support.quoted(support.COMMAND, ...)))
 end
 
 return mpi

@@ -52,9 +52,8 @@ describe("Ctrl-C", function()
   end)
 
   it("gives no traceback while the options are read", function()
-    local process = assert(io.popen(("LUA_INIT_5_4=%s %s info 2>&1"):format(
-      support.quoted('package.preload.argparse = function() error("interrupted!") end'),
-      support.quoted(support.COMMAND))))
-    assert.same({"", 130}, {process:read("a"), (select(3, process:close()))})
+    local raising = 'package.preload.argparse = function() error("interrupted!") end'
+    assert.same({130, "", ""},
+      {support.shell(support.quoted("env", "LUA_INIT_5_4=" .. raising, support.COMMAND, "info"))})
   end)
 end)

@@ -6,26 +6,13 @@ local summary_text = require "nephos.ceilo.summary_text"
 local STEPS = {"run", "slice", "train", "assign", "report", "evaluate", "label", "similar", "quicklook", "inspect",
   "synth"}
 
----Names of files and stations may hold control characters, which a terminal would obey.
----@param line string
----@return string
-local function printable(line)
-  return (line:gsub("%c", " "))
-end
-
 ---@param parser table
 return function(parser)
   local group = parser:command("ceilo", "Cluster ceilometer archives into weather categories.")
     :epilog("Example: nephos ceilo run archive/ -o out")
   for _, name in ipairs(STEPS) do
     local spec = options.usage(name) --[[@as table]]
-    local describe = spec.describe or summary_text
-    spec.name = name
-    function spec.describe(summary)
-      local lines = describe(summary)
-      for i, line in ipairs(lines) do lines[i] = printable(line) end
-      return lines
-    end
+    spec.name, spec.describe = name, spec.describe or summary_text
     function spec.run(parsed, given)
       local values = {}
       for i, argument in ipairs(spec.arguments) do values[i] = parsed[argument.name] end
@@ -33,7 +20,7 @@ return function(parser)
       local summary, message = require("nephos.ceilo")[spec.name](table.unpack(values, 1, #spec.arguments + 1))
       -- Warnings are part of the summary, which --quiet hides.
       for _, warning in ipairs(given.quiet and summary and summary.warnings or {}) do
-        progress.say("Warning: " .. printable(warning))
+        progress.say("Warning: " .. warning)
       end
       return summary, message
     end

@@ -123,7 +123,8 @@ local function execute(spec, parsed)
   if parsed.json then
     print(require("cjson").encode(summary))
   elseif not options.quiet then
-    print(table.concat(spec.describe(summary), "\n"))
+    -- Names of files and stations may hold control characters, which a terminal would obey.
+    for _, line in ipairs(spec.describe(summary)) do print((line:gsub("%c", " "))) end
   end
   return 0
 end

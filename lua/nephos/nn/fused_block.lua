@@ -1,6 +1,6 @@
 -- Three ConvNorm layers that widen, filter and narrow, run by the CPU kernels of csrc/nn/inverted.h. These never store
 -- the widened image. So its batch norm is folded into the widening weights, with statistics that follow from the mean
--- and covariance of the narrow input, and autograd differentiates that folding.
+-- and covariance of the narrow input, and that folding is differentiated too.
 local activation = require "nephos.nn.activation"
 local autograd = require "nephos.autograd"
 local native = require "nephos.native"
@@ -85,18 +85,37 @@ local function fold_running_statistics(layer)
   return layer.conv.weight:flatten(2) * scale:unsqueeze(2), norm.bias - norm.mean:clone() * scale
 end
 
+---Scales each filter so that its results have the spread that batch norm would give them. Leaves their variance as it
+---was in `found`.
+local standardise = autograd.operation{
+  name = "standardise",
+  forward = function(context, weight, of_inputs, norm_weight, epsilon, found)
+    local with_inputs = weight:matmul(of_inputs)
+    found.variance = (with_inputs * weight):sum(2):relu()
+    local inverse_spread = 1 / (found.variance + epsilon):sqrt()
+    local scale = (norm_weight * inverse_spread):unsqueeze(2)
+    context:save(weight, with_inputs, inverse_spread, scale)
+    return weight * scale
+  end,
+  backward = function(context, gradient)
+    local weight, with_inputs, inverse_spread, scale = context:saved()
+    local of_norm_weight = (gradient * weight):sum(2) * inverse_spread
+    local twice_of_variance = -(of_norm_weight * inverse_spread):unsqueeze(2) * scale
+    return gradient * scale + with_inputs * twice_of_variance,
+      context:needs(2) and weight:transpose():matmul(weight * (twice_of_variance / 2)), of_norm_weight
+  end,
+}
+
 ---@return nephos.Tensor centred
 ---@return nephos.Tensor weight for the centred input
 ---@return nephos.Tensor bias
 local function fold_batch_statistics(layer, x)
   local norm, weight, found, share = layer.norm, layer.conv.weight:flatten(2), {}, sharing.running()
   local centred = centre(x, found, share)
-  local variance = (weight:matmul(covariance(centred, share)) * weight):sum(2):relu()
-  autograd.no_grad(function()
-    statistics.update(norm, found.mean:to("float32"):matmul(weight:transpose()), variance:unsqueeze(1),
-      pixel_count(x, share))
-  end)
-  return centred, weight * (norm.weight / (variance + norm.epsilon):sqrt()):unsqueeze(2), norm.bias
+  local scaled = standardise(weight, covariance(centred, share), norm.weight, norm.epsilon, found)
+  statistics.update(norm, found.mean:to("float32"):matmul(weight:detach():transpose()), found.variance:unsqueeze(1),
+    pixel_count(x, share))
+  return centred, scaled, norm.bias
 end
 
 ---All but the last batch norm.
@@ -115,8 +134,9 @@ local convolve = autograd.operation{
   end,
   backward = function(context, gradient)
     local x, front, widening, narrowing, z, inverse_spread, mean, scale, shift = context:saved()
-    local pass = {x = x, front = front, panels = in_panels(narrowing:transpose()), filters = #narrowing, z = z,
-      mean = mean, scale = scale, shift = shift, gradient = gradient, stride = context.stride, activation = RELU6}
+    local pass = {x = x, front = front, panels = native.permute(narrowing:reshape(#narrowing, -1, PANEL), 2, 1, 3),
+      filters = #narrowing, z = z, mean = mean, scale = scale, shift = shift, gradient = gradient,
+      stride = context.stride, activation = RELU6}
     local g, sums, of_narrowing = native.inverted("narrow gradient", pass)
     local of_norm_weight, of_norm_bias =
       statistics.prepare_gradient(pass, sums, inverse_spread, context.count, context.share)
@@ -124,7 +144,7 @@ local convolve = autograd.operation{
     local of_x, _, of_front = native.inverted("filter gradient", pass)
     local channels = x:size(4)
     return of_x, from_panels(of_front:slice(2, 1, channels)), of_front:select(2, channels + 1):flatten(),
-      from_panels(of_front:slice(2, -TAPS)), of_norm_weight, of_norm_bias, from_panels(of_narrowing):transpose()
+      from_panels(of_front:slice(2, -TAPS)), of_norm_weight, of_norm_bias, native.permute(of_narrowing, 2, 1, 3):flatten(2)
   end,
 }
 

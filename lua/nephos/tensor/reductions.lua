@@ -109,10 +109,17 @@ local function mean(x, dims)
 end
 
 Tensor.sum = method(sum, "sum")
-Tensor.mean = method(mean)
 Tensor.prod = method(with_slope("prod", other_factors), "prod")
 Tensor.max = method(with_slope("max", shared_among_ties), "max")
 Tensor.min = method(with_slope("min", shared_among_ties), "min")
+
+---@param dims? nephos.Dims
+---@param options? nephos.ReduceOptions
+---@return nephos.Tensor
+function Tensor:mean(dims, options)
+  local sums = self:sum(dims, options)
+  return sums / (type(dims) == "table" and count(self, dims) or self:size(dims))
+end
 
 ---@param mask nephos.Tensor
 ---@param dims integer[]

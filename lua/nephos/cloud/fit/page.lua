@@ -1,5 +1,4 @@
 -- A fit's index.html: the photograph, the result and its formation, side by side.
-local encoding = require "nephos.encoding"
 local html = require "nephos.html"
 local outline = require "nephos.cloud.outline"
 local page = require "nephos.cloud.page"
@@ -78,7 +77,7 @@ return function(summary, formation, sim, shown)
   local found = outline.in_frame(shown.depth, summary.placement, height, width)
   local both = (shown.mask & found):to("float32")
   local parts = page.parts(summary, formation) --[[@as table]]
-  parts.title, parts.name, parts.scores = TITLES[summary.method], encoding.to_utf8(shown.name), scores_of(summary)
+  parts.title, parts.name, parts.scores = TITLES[summary.method], shown.name, scores_of(summary)
   parts.origin = shown.mask_was_given and "given" or "found; --mask replaces it"
   parts.photograph = html.picture(outlined(shown.pixels, shown.mask))
   parts.outlines = html.picture(tensor.stack({shown.mask * 0.8 + 0.2 * both, both * 0.65 + found * 0.35,
