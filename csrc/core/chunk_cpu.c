@@ -1,6 +1,6 @@
 #include "core/chunk_cpu.h"
 
-// Rows of fewer bytes than this are moved a column at a time, so that the inner loop is the long one.
+// Rows of fewer bytes than this are mostly moved a column at a time, so that the inner loop is the long one.
 enum { SHORT_RUN = 32 };
 
 typedef char Piece __attribute__((vector_size(SHORT_RUN), aligned(1), may_alias));
@@ -32,6 +32,16 @@ INLINE void move_run(char *spread, int64_t stride, char *dense, int64_t step, in
   }
 }
 
+// Dense rows of `piece` to twice `piece` bytes, each as two pieces that may overlap.
+INLINE void move_short_rows(char *spread, int64_t pitch, char *dense, int64_t rows, int64_t bytes, int piece,
+                            bool gathering) {
+  for (int64_t row = 0; row < rows; row++, spread += pitch, dense += bytes) {
+    char *to = gathering ? dense : spread, *from = gathering ? spread : dense;
+    memcpy(to, from, piece);
+    memcpy(to + bytes - piece, from + bytes - piece, piece);
+  }
+}
+
 INLINE void move_elements(const Walk *walk, int64_t first, int64_t count, char *dense, int64_t width, bool gathering) {
   const int last = walk->rank - 1;
   const int64_t length = walk->size[last], stride = walk->stride[last];
@@ -49,6 +59,10 @@ INLINE void move_elements(const Walk *walk, int64_t first, int64_t count, char *
     const int64_t steps = MIN(whole_rows ? count / length : count, walk->size[axis] - position[axis]);
     if (!whole_rows)
       move_run(spread, stride, dense, 1, steps, width, gathering);
+    else if (stride == 1 && length > 2 && length * width >= 16 && length * width < SHORT_RUN)
+      move_short_rows(spread, pitch * width, dense, steps, length * width, 16, gathering);
+    else if (stride == 1 && length > 2 && length * width >= 8 && length * width < 16)
+      move_short_rows(spread, pitch * width, dense, steps, length * width, 8, gathering);
     else if (length * width < SHORT_RUN)
       for (int64_t i = 0; i < length; i++)
         move_run(spread + i * stride * width, pitch, dense + i * width, length, steps, width, gathering);

@@ -22,7 +22,7 @@ static inline void *walk_in_place(const Walk *walk, int64_t first, DType dtype) 
   return dense ? walk->data + first * (int64_t)dtype_size(dtype) : NULL;
 }
 
-// Gives up to CHUNK elements as `dtype`: in place, or else in `buffer`.
+// Gives elements as `dtype`: in place, or else up to CHUNK of them in `buffer`.
 const void *chunk_read(const Walk *walk, int64_t first, int64_t count, DType dtype, void *buffer);
 
 void chunk_write(const Walk *walk, int64_t first, int64_t count, DType dtype, const void *values);

@@ -2,7 +2,9 @@
 
 #include "core/scalar.h"
 
-enum { FEW = 24, MOST_BITS = 11 };
+#include <omp.h>
+
+enum { FEW = 24, MOST_BITS = 11, WORTH_THREADS = 1 << 17 };
 
 static void insertion_sort(const Keyed *source, int64_t count, Keyed *sorted) {
   for (int64_t i = 0; i < count; i++) {
@@ -55,6 +57,15 @@ void keyed_sort(Keyed *entries, int64_t count, Keyed *scratch) {
     start += size;
   }
   for (int64_t i = 0; i < count; i++) scratch[next[(entries[i].key - low) >> shift]++] = entries[i];
+  if (count >= WORTH_THREADS && omp_get_level() == 0) {
+#pragma omp parallel for schedule(guided)
+    for (uint32_t bin = 0; bin < bins; bin++) {
+      const uint32_t start = bin > 0 ? next[bin - 1] : 0;
+      if (shift > 0) keyed_sort(scratch + start, next[bin] - start, entries + start);
+      memcpy(entries + start, scratch + start, (next[bin] - start) * sizeof *entries);
+    }
+    return;
+  }
   for (uint32_t bin = 0, start = 0; crowd > FEW && bin < bins; start = next[bin++])
     if (next[bin] - start > FEW) keyed_sort(scratch + start, next[bin] - start, entries + start);
   insertion_sort(scratch, count, entries);

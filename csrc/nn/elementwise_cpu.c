@@ -76,26 +76,58 @@ static bool is_constant(const Walk *walk) {
 // Chunks end with rows at least this long, so that a row that is broadcast or sliced is read where it lies.
 enum { LONG_ROW = 256 };
 
+// A binary operation on floats, of which one operand is the same throughout and so need not be read again and again.
+#define SCALAR_LOOP(constant, operator)                                       \
+  case constant:                                                              \
+    if (scalar_first)                                                         \
+      for (int64_t i = 0; i < count; i++) out[i] = scalar operator values[i]; \
+    else                                                                      \
+      for (int64_t i = 0; i < count; i++) out[i] = values[i] operator scalar; \
+    break;
+
+static void apply_scalar(Op op, bool scalar_first, float scalar, const float *values, float *restrict out,
+                         int64_t count) {
+  switch (op) {
+  default: break; SCALAR_LOOP(OP_ADD, +) SCALAR_LOOP(OP_SUB, -) SCALAR_LOOP(OP_MUL, *) SCALAR_LOOP(OP_DIV, /)
+  }
+}
+
+// Which operand has one value in each chunk, if `apply_scalar` can use that; otherwise -1.
+static int scalar_operand(Op op, DType working, const Walk *operands, int64_t row) {
+  if (working != FLOAT32 || !(op == OP_ADD || op == OP_SUB || op == OP_MUL || op == OP_DIV)) return -1;
+  for (int i = 0; i < 2; i++)
+    if (is_constant(&operands[i]) ||
+        (operands[i].rank == 2 && operands[i].size[1] == row && operands[i].stride[1] == 0))
+      return i;
+  return -1;
+}
+
 static void map_span(Op op, DType working, const Walk *operands, const Walk *out, int64_t begin, int64_t end) {
   const DType result = op_info[op].gives == GIVES_BOOL ? BOOL : working;
   int64_t row = 0;
   for (int i = 0; i < op_info[op].operands; i++)
     if (operands[i].rank == 2 && operands[i].size[1] >= LONG_ROW) row = operands[i].size[1];
+  const int scalar = scalar_operand(op, working, operands, row);
+  bool buffered = !walk_in_place(out, 0, result);
+  for (int i = 0; i < op_info[op].operands; i++) buffered |= i != scalar && !walk_in_place(&operands[i], 0, working);
   Chunk buffers[MAX_OPERANDS], results;
-  Inputs inputs = {{buffers}};
+  Inputs inputs = {{buffers, buffers}};
   for (int64_t first = begin, count = 0; first < end; first += count) {
-    const int64_t most = MIN(CHUNK, end - first);
+    const int64_t most = buffered ? MIN(CHUNK, end - first) : end - first;
     count = row ? MIN(most, row - first % row) : most;
     for (int i = 0; i < op_info[op].operands; i++) {
       if (!is_constant(&operands[i]))
-        inputs.at[i] = chunk_read(&operands[i], first, count, working, &buffers[i]);
+        inputs.at[i] = chunk_read(&operands[i], first, i == scalar ? 1 : count, working, &buffers[i]);
       else if (first == begin)
-        inputs.at[i] = chunk_read(&operands[i], first, most, working, &buffers[i]);
+        inputs.at[i] = chunk_read(&operands[i], first, i == scalar ? 1 : most, working, &buffers[i]);
     }
-    void *in_place = walk_in_place(out, first, result);
-    appliers[working](op, inputs, in_place ? in_place : &results, count);
+    void *in_place = walk_in_place(out, first, result), *target = in_place ? in_place : &results;
+    if (scalar >= 0)
+      apply_scalar(op, scalar == 0, *(const float *)inputs.at[scalar], inputs.at[1 - scalar], target, count);
+    else
+      appliers[working](op, inputs, target, count);
     if (working == FLOAT32 && (op == OP_SIN || op == OP_COS))
-      mend_far_angles(op == OP_COS, inputs.at[0], in_place ? in_place : &results, count);
+      mend_far_angles(op == OP_COS, inputs.at[0], target, count);
     if (!in_place) chunk_write(out, first, count, result, &results);
   }
 }

@@ -47,18 +47,28 @@ static void best_of_row(const Walk *walk, int64_t start, int64_t length, bool la
   if (keep > FEW) keyed_sort(entries, held, entries + room);
 }
 
+static void sort_rows(const Tensor *source, bool largest, const Tensor *scratch, Tensor *out) {
+  const int64_t length = source->size[source->rank - 1], keep = out->size[out->rank - 1], room = scratch->size[2];
+  const Walk walk = walk_over(source);
+  Keyed *entries = (Keyed *)scratch->data + 2 * room * omp_get_thread_num();
+#pragma omp for nowait
+  for (int64_t row = 0; row < tensor_count(out) / keep; row++) {
+    best_of_row(&walk, row * length, length, largest, keep, room, entries);
+    for (int64_t i = 0; i < keep; i++) ((int64_t *)out->data)[row * keep + i] = (int64_t)entries[i].item + 1;
+  }
+}
+
 static Status top_positions(const Tensor *source, bool largest, Tensor *out) {
   const int64_t length = source->size[source->rank - 1], keep = out->size[out->rank - 1];
   const int64_t rows = tensor_count(out) / keep, room = MIN(length, 2 * keep + 16);
   const int threads = tensor_count(source) > PARALLEL_GRAIN ? (int)MIN(omp_get_max_threads(), rows) : 1;
   TEMPORARY(scratch);
-  TRY(tensor_create(&scratch, host_device(), UINT8, SIZES(threads, 2 * room, sizeof(Keyed))));
-  const Walk walk = walk_over(source);
-#pragma omp parallel for num_threads(threads)
-  for (int64_t row = 0; row < rows; row++) {
-    Keyed *entries = (Keyed *)scratch.data + 2 * room * omp_get_thread_num();
-    best_of_row(&walk, row * length, length, largest, keep, room, entries);
-    for (int64_t i = 0; i < keep; i++) ((int64_t *)out->data)[row * keep + i] = (int64_t)entries[i].item + 1;
+  TRY(tensor_create(&scratch, host_device(), UINT8, SIZES(threads, 2, room, sizeof(Keyed))));
+  if (threads == 1) {
+    sort_rows(source, largest, &scratch, out); // outside any team, so that one long row can use the threads
+  } else {
+#pragma omp parallel num_threads(threads)
+    sort_rows(source, largest, &scratch, out);
   }
   return STATUS_OK;
 }

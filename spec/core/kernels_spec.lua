@@ -67,10 +67,54 @@ describe("elementary functions", function()
   end)
 end)
 
+describe("powers in float32", function()
+  it("are Lua's, rounded, with the same signs, zeros, infinities and NaNs", function()
+    local values = {0.0, -0.0, 1, -1, 2, -2, 3, -3, 0.5, -0.5, 1.75, 10, 1e-30, 1e30, math.huge, -math.huge, NAN}
+    local exact = tensor(values):totable()
+    for i, row in ipairs((tensor(values):unsqueeze(2) ^ tensor(values)):totable()) do
+      for j, found in ipairs(row) do
+        local expected = tensor(exact[i] ^ exact[j]):item()
+        assert.is_true(found ~= found and expected ~= expected or found == expected and 1 / found == 1 / expected,
+          ("%s ^ %s gives %s"):format(exact[i], exact[j], found))
+      end
+    end
+  end)
+end)
+
+describe("arithmetic with a number or a column", function()
+  it("is that with a whole tensor, on either side", function()
+    local stream = nephos.random.stream(5)
+    local operations = {function(a, b) return a + b end, function(a, b) return a - b end,
+      function(a, b) return a * b end, function(a, b) return a / b end}
+    for _, shape in ipairs{{3, 5}, {41, 256}, {37, 1100}} do
+      local x, column = stream:randn(shape), stream:randn{shape[1], 1}
+      for _, pair in ipairs{{x, column}, {x, column[1][1]}, {x[1], column}, {x:flip(2), column:to("bfloat16")}} do
+        local a, b = pair[1]:expand(shape):clone(), pair[2]:expand(shape):clone()
+        for _, operation in ipairs(operations) do
+          assert.is_true(operation(pair[1], pair[2]):equal(operation(a, b)))
+          assert.is_true(operation(pair[2], pair[1]):equal(operation(b, a)))
+        end
+      end
+    end
+  end)
+end)
+
+describe("a long sort", function()
+  it("is stable, on any threads", function()
+    for threads, highest in ipairs{1 << 40, 1000, 100000} do
+      local x = drawn(nephos.random.stream(6), {140000}, 0, highest, "int64")
+      support.with_threads(threads, function()
+        local order = x:argsort()
+        assert.is_true((x[order] * #x + order):diff():gt(0):all():item())
+      end)
+    end
+  end)
+end)
+
 describe("reductions of each type", function()
   it("match plain loops on short, narrow and long lines, with ties", function()
     local stream = nephos.random.stream(2)
-    for _, shape in ipairs{{90, 13, 1}, {2, 131, 13}, {35, 47, 1}, {1, 3, 1025}, {2, 2100, 1}, {1, 40, 33}} do
+    for _, shape in ipairs{{90, 13, 1}, {2, 131, 13}, {35, 47, 1}, {1, 3, 1025}, {2, 4200, 1}, {1, 40, 33}} do
       for _, dtype in ipairs{"bool", "uint8", "int32", "float32", "float64"} do
         local x = drawn(stream, shape, 0, dtype == "bool" and 1 or 200, dtype)
         local expected = {sum = {}, max = {}, min = {}, argmax = {}, argmin = {}}
@@ -127,11 +171,15 @@ end)
 
 describe("large views", function()
   it("are copied and broadcast as their positions say", function()
-    for _, shape in ipairs{{3, 157, 131}, {2, 1100, 17}, {5, 30, 300}, {40, 400, 3}} do
+    for _, shape in ipairs{{3, 157, 131}, {2, 1100, 17}, {5, 30, 300}, {40, 400, 3}, {2, 9, 7}, {1, 70, 9}} do
       local outer, rows, columns = table.unpack(shape)
       local x = nephos.range(0, outer * rows * columns - 1)
       local turned = x // (rows * columns) * (rows * columns) + x % rows * columns + x // rows % columns
       assert.is_true(x:reshape(shape):transpose():to("float32"):flatten():equal(turned))
+      local floats = x:to("float32"):reshape(shape)
+      assert.is_true(floats:transpose():flatten():equal(turned))
+      assert.is_true(nephos.cat({floats:transpose(), floats:transpose()}, 2):slice(2, -columns):flatten():equal(turned))
+      assert.is_true(floats:flip(2):clone():flip(2):equal(x:reshape(shape)))
       local sum = nephos.range(0, outer * rows - 1):unsqueeze(2) * columns + nephos.range(0, columns - 1)
       assert.is_true(sum:flatten():equal(x))
       assert.is_true((x % 7):eq(3):nonzero():equal(nephos.range(4, #x, 7)))

@@ -28,6 +28,29 @@ describe("memory", function()
     assert.same({3, 4}, view:totable())
   end)
 
+  it("stays released when its place goes to other tensors, and is collected once nothing refers to it", function()
+    local before, released, kept = live(), {}, {}
+    for i = 1, 3000 do
+      released[i], kept[i % 7 + 1] = nephos.ones{10}, nephos.full({10}, i)
+      released[i]:release()
+      released[math.max(i - 1, 1)]:release()
+    end
+    assert.equal(before + 7 * 40, live())
+    for i = 2994, 3000 do assert.equal(10 * i, kept[i % 7 + 1]:sum():item()) end
+    for _, x in ipairs(released) do assert.equal("released tensor", tostring(x)) end
+  end)
+
+  it("is refused, not read, by a finaliser that outlasts the module", function()
+    local script = support.write(support.folder() .. "/late.lua", [[
+      local nephos, x
+      LATE = setmetatable({}, {__gc = function() print(pcall(x.sum, x)); print(pcall(nephos.ones, {2})) end})
+      nephos = require "nephos"
+      x = nephos.ones{2}]])
+    local status, output = support.nephos("lua", script)
+    assert.equal(0, status)
+    assert.matches("^false[^\n]*was released.*\nfalse[^\n]*is closing", output)
+  end)
+
   it("is not taken by a scope that another coroutine left open", function()
     local worker = coroutine.wrap(function()
       local _ <close> = nephos.scope()
