@@ -44,7 +44,7 @@ static void compare_panel(const Work *work, int64_t first, int64_t columns, floa
   float turned[SHORT][PANEL] = {0};
   for (int64_t c = 0; c < columns; c++)
     for (int64_t i = 0; i < work->length; i++) turned[i][c] = units[(first + c) * work->length + i];
-  panel_widen(work->count, work->length, units, turned[0], NULL, NULL, block, (Ahead){0});
+  panel_widen(work->count, work->length, units, turned[0], NULL, NULL, block, AHEAD({0}));
 }
 
 static void pull_panel(const Work *work, int64_t first, int64_t columns, const float *block, float *pulls) {

@@ -42,13 +42,14 @@ static PanelFilter filter_of(const Plan *plan, const Step *step) {
                        DATA(front) + front_at(plan, step, plan->channels + 1), plan->block->activation};
 }
 
-static void widen_rows(const Plan *plan, const Step *step, int64_t top, int64_t bottom, float *out, Ahead ahead) {
+static void widen_rows(const Plan *plan, const Step *step, int64_t top, int64_t bottom, float *out,
+                       const Ahead *ahead) {
   panel_widen((bottom - top) * plan->width, plan->channels, DATA(x) + input_at(plan, step, top),
               DATA(front) + front_at(plan, step, 0), DATA(front) + front_at(plan, step, plan->channels),
               &plan->block->activation, out, ahead);
 }
 
-static void widen_and_filter(const Plan *plan, const Step *step, const float *shift, float *out, Ahead ahead) {
+static void widen_and_filter(const Plan *plan, const Step *step, const float *shift, float *out, const Ahead *ahead) {
   const int64_t stride = plan->block->stride, row = plan->width * PANEL;
   const int64_t top = step->top * stride - 1, bottom = (step->bottom - 1) * stride + 2;
   if (top < 0) memset(step->bordered, 0, row * sizeof(float));
@@ -67,16 +68,16 @@ static void narrow(const Plan *plan, const Step *step, int64_t pixels, int64_t c
 
 static void predict_step(const Plan *plan, const Step *step) {
   const int64_t front_rows = plan->channels + 1 + TAPS;
-  const Ahead ahead = {
-      {DATA(front) + front_at(plan, step, front_rows), DATA(rows) + step->panel * PANEL * plan->filters},
-      {step->panel + 1 < plan->panels ? front_rows : 0, plan->filters}};
+  const Ahead *ahead = AHEAD(
+      panel_ahead(DATA(front) + front_at(plan, step, front_rows), step->panel + 1 < plan->panels ? front_rows : 0),
+      panel_ahead(DATA(rows) + step->panel * PANEL * plan->filters, plan->filters));
   widen_and_filter(plan, step, DATA(shift) + step->panel * PANEL, step->own, ahead);
   narrow(plan, step, step->pixels, plan->filters, step->narrow_at);
 }
 
 static void filter_step(const Plan *plan, const Step *step) {
   float *z = step->out + step->wide_at;
-  widen_and_filter(plan, step, NULL, z, (Ahead){{z}, {step->pixels}});
+  widen_and_filter(plan, step, NULL, z, AHEAD(panel_ahead(z, step->pixels)));
   // Measuring from a pixel of the band keeps the variance exact when the mean is far from 0.
   const float *origins = z + step->pixels / 2 * PANEL;
   Floats sums[PANEL_VECTORS] = {0}, squares[PANEL_VECTORS] = {0};
@@ -112,7 +113,7 @@ static void narrow_gradient_step(const Plan *plan, const Step *step) {
   const float *gradient = DATA(gradient) + step->narrow_at, *z = DATA(z) + step->wide_at, *unmasked = step->bordered;
   float *y = step->own, *g = step->out + step->wide_at;
   panel_widen(step->pixels, plan->filters, gradient, DATA(panels) + weights_at, NULL, NULL, step->bordered,
-              (Ahead){{z, g}, {step->pixels, step->pixels}});
+              AHEAD(panel_ahead(z, step->pixels), panel_ahead(g, step->pixels)));
   EACH_VECTOR(lane) {
     const Floats scale = PER_CHANNEL(scale), shift = PER_CHANNEL(shift), mean = PER_CHANNEL(mean);
     Floats sums = {0}, products = {0};
@@ -162,7 +163,7 @@ static void filter_gradient_step(const Plan *plan, const Step *step) {
   const PanelFilter filter = filter_of(plan, step);
   const int64_t lines = (MIN(step->bottom + 1, plan->out_height) - step->top) * plan->out_width;
   widen_rows(plan, step, top, bottom, step->own,
-             (Ahead){{DATA(z) + step->wide_at, DATA(g) + step->wide_at}, {lines, lines}});
+             AHEAD(panel_ahead(DATA(z) + step->wide_at, lines), panel_ahead(DATA(g) + step->wide_at, lines)));
   panel_filter_gradient(&filter, top, bottom, bordered_gradient(plan, step), step->own,
                         step->weights + front_at(plan, step, plan->channels));
   panel_learn(pixels, plan->channels, DATA(x) + at, step->own, step->weights + front_at(plan, step, 0));

@@ -1,7 +1,8 @@
 #include "nn/panel_product_cpu.h"
 
-// Twelve sums keep two multipliers busy, and leave enough of sixteen registers for the operands.
-enum { SUMS = 12 };
+// Twelve sums keep two multipliers busy, and leave enough of sixteen registers for the operands. With twice the
+// registers, a second column of sums halves the loads.
+enum { TALLEST = 12, SUMS = LANES == 16 ? 24 : 12, MOST_VECTORS = MAX(PANEL_VECTORS, 2) };
 
 typedef enum { OVERWRITE, ACTIVATE_WITH_BIAS, CONTINUE_SUMS, ADD_AT_END } Ending;
 
@@ -11,7 +12,7 @@ typedef struct {
   float *c;
   int64_t depth, a_down, a_across, pitch, columns;
   int64_t layers, layer_pitch; // `a` goes on in further layers of the same depth
-  Ahead ahead;
+  Ahead ahead[2];
   int vectors;
   Ending ending;
   const Activation *activation;
@@ -27,14 +28,21 @@ INLINE void multiply_tile(Product p, int rows) {
   }
   const float *b_row = p.b;
   for (int64_t layer = 0; layer < p.layers; layer++, p.a += p.layer_pitch) {
+    const float *a_rows[TALLEST / 3];
+    UNROLLED for (int64_t i = 0; i < rows; i += 3) a_rows[i / 3] = p.a + i * p.a_down;
 // Unrolled, the compiler reorders the products until the sums no longer fit in registers.
 #pragma GCC unroll 1
     for (int64_t k = 0; k < p.depth; k++, b_row += p.pitch) {
-      Floats b[PANEL_VECTORS];
+      Floats b[MOST_VECTORS];
       UNROLLED for (int64_t v = 0; v < p.vectors; v++) b[v] = load_up_to(b_row + v * LANES, count);
       UNROLLED for (int64_t i = 0; i < rows; i++) {
-        const Floats a = splat(p.a[i * p.a_down + k * p.a_across]);
+        const Floats a = splat(a_rows[i / 3][i % 3 * p.a_down]);
         UNROLLED for (int64_t v = 0; v < p.vectors; v++) sums[i * p.vectors + v] += a * b[v];
+      }
+      UNROLLED for (int64_t i = 0; i < rows; i += 3) {
+        a_rows[i / 3] += p.a_across;
+        // Left to itself, the compiler gives every row an offset of its own, for which there are too few registers.
+        if (!__builtin_constant_p(p.a_down)) __asm__("" : "+r"(a_rows[i / 3]));
       }
     }
   }
@@ -49,16 +57,12 @@ INLINE void multiply_tile(Product p, int rows) {
 
 // A short last tile would wait on its few sums, so tiles differ by one row at most.
 INLINE void multiply(Product p, int64_t rows) {
-  const int tallest = SUMS / p.vectors;
+  const int tallest = MIN(TALLEST, SUMS / p.vectors);
   const int64_t tiles = ceil_div(rows, tallest), low = rows / tiles, tall_tiles = rows % tiles;
-  const int64_t lines_a_tile[] = {ceil_div(p.ahead.lines[0], tiles), ceil_div(p.ahead.lines[1], tiles)};
+  const int64_t lines_a_tile[] = {ceil_div(ahead_lines(p.ahead[0]), tiles), ceil_div(ahead_lines(p.ahead[1]), tiles)};
   UNROLLED for (int height = tallest; height > 0; height--) {
     for (int64_t left = height == low ? tiles - tall_tiles : height == low + 1 ? tall_tiles : 0; left > 0; left--) {
-      UNROLLED for (int run = 0; run < 2; run++) {
-        for (int64_t line = MIN(lines_a_tile[run], p.ahead.lines[run]); line > 0;
-             line--, p.ahead.lines[run]--, p.ahead.start[run] += PANEL)
-          __builtin_prefetch(p.ahead.start[run], 0, 2);
-      }
+      UNROLLED for (int i = 0; i < 2; i++) ahead_fetch(&p.ahead[i], lines_a_tile[i]);
       multiply_tile(p, height);
       p.a += height * p.a_down;
       p.c += height * p.pitch;
@@ -67,7 +71,7 @@ INLINE void multiply(Product p, int64_t rows) {
 }
 
 void panel_widen(int64_t pixels, int64_t channels, const float *image, const float *weights, const float *bias,
-                 const Activation *activation, float *panel, Ahead ahead) {
+                 const Activation *activation, float *panel, const Ahead *ahead) {
   Product product = {.a = image,
                      .a_down = channels,
                      .a_across = 1,
@@ -76,7 +80,7 @@ void panel_widen(int64_t pixels, int64_t channels, const float *image, const flo
                      .pitch = PANEL,
                      .depth = channels,
                      .layers = 1,
-                     .ahead = ahead,
+                     .ahead = {ahead[0], ahead[1]},
                      .columns = PANEL,
                      .vectors = PANEL_VECTORS,
                      .ending = OVERWRITE,
@@ -109,8 +113,8 @@ INLINE void narrow_columns(int64_t pixels, int64_t channels, Panels panels, cons
 
 void panel_narrow(int64_t pixels, int64_t channels, Panels panels, const float *weights, float *image) {
   int64_t at = 0;
-  for (; at + PANEL <= channels; at += PANEL)
-    narrow_columns(pixels, channels, panels, weights + at, image + at, PANEL, PANEL_VECTORS);
+  for (const int64_t wide = (int64_t)MOST_VECTORS * LANES; at + wide <= channels; at += wide)
+    narrow_columns(pixels, channels, panels, weights + at, image + at, wide, MOST_VECTORS);
   for (; at < channels; at += LANES)
     narrow_columns(pixels, channels, panels, weights + at, image + at, channels - at, 1);
 }

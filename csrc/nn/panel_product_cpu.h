@@ -2,6 +2,7 @@
 // A library's product would spend as long on packing operands of this size as on multiplying them.
 #pragma once
 
+#include "core/ahead_cpu.h"
 #include "core/lanes_cpu.h"
 #include "nn/inverted.h"
 
@@ -16,15 +17,16 @@ INLINE Floats activated(Activation activation, Floats value) {
   return least(splat(activation.high), most(splat(activation.low), value));
 }
 
-// Two runs of cache lines that the next piece of work needs. Fetching them during a product hides the wait.
-typedef struct {
-  const float *start[2];
-  int64_t lines[2];
-} Ahead;
+// The two places that `panel_widen` fetches as it works.
+#define AHEAD(...) ((const Ahead[2]){__VA_ARGS__})
+
+INLINE Ahead panel_ahead(const float *start, int64_t pixels) {
+  return (Ahead){.start = (const char *)start, .bytes = pixels * PANEL * (int64_t)sizeof(float), .runs = pixels > 0};
+}
 
 // panel = activation(image weights + bias), with weights of channels x PANEL. With no bias there is no activation.
 void panel_widen(int64_t pixels, int64_t channels, const float *image, const float *weights, const float *bias,
-                 const Activation *activation, float *panel, Ahead ahead);
+                 const Activation *activation, float *panel, const Ahead *ahead);
 
 // Consecutive panels, `pitch` floats apart. Several at once spare loading and storing the sums between them.
 typedef struct {
