@@ -63,28 +63,15 @@ static int multiply(lua_State *L) {
   return finish(L, matmul(a, b, push_tensor(L)), 1);
 }
 
-// The next bytes of an open file, as a vector. It gives nothing if the file ends first.
-static int read_raw(lua_State *L) {
-  const luaL_Stream *stream = luaL_checkudata(L, 1, LUA_FILEHANDLE);
-  const int64_t bytes = check_integer(L, 2, "a count of bytes");
-  const DType dtype = check_dtype(L, 3);
-  if (dtype == BOOL || bytes % dtype_size(dtype) != 0)
-    raise_error(L, "%lld bytes are not %s values", (long long)bytes, dtype_names[dtype]);
-  Tensor *out = push_tensor(L);
-  finish(L, tensor_create(out, host_device(), dtype, SIZES(bytes / (int64_t)dtype_size(dtype))), 0);
-  if (!stream->closef) raise_error(L, "cannot read a closed file");
-  return fread(out->data, 1, bytes, stream->f) == (size_t)bytes;
-}
-
 void open_math(lua_State *L) {
   for (int op = 0; op < OP_COUNT; op++) {
     lua_pushinteger(L, op);
     lua_pushcclosure(L, map, 1);
     lua_setfield(L, -2, op_info[op].name);
   }
-  static const luaL_Reg functions[] = {
-      {"reduce", reduce},           {"cumsum", cumsum},     {"gather", gather},
-      {"scatter_add", scatter_add}, {"nonzero", nonzero},   {"top_positions", top_positions},
-      {"matmul", multiply},         {"read_raw", read_raw}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"reduce", reduce},   {"cumsum", cumsum},
+                                       {"gather", gather},   {"scatter_add", scatter_add},
+                                       {"nonzero", nonzero}, {"top_positions", top_positions},
+                                       {"matmul", multiply}, {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

@@ -48,19 +48,6 @@ static int gather(lua_State *L) {
   return 1;
 }
 
-// The inverse of to_bytes, as a vector. Not every byte is a bool.
-static int unpack(lua_State *L) {
-  size_t length = 0;
-  const char *bytes = luaL_checklstring(L, 1, &length);
-  const DType dtype = check_dtype(L, 2);
-  if (dtype == BOOL || length % dtype_size(dtype) != 0)
-    raise_error(L, "%zu bytes are not %s values", length, dtype_names[dtype]);
-  Tensor *out = push_tensor(L);
-  finish(L, tensor_create(out, host_device(), dtype, SIZES((int64_t)(length / dtype_size(dtype)))), 0);
-  memcpy(out->data, bytes, length);
-  return 1;
-}
-
 static int claim_failure(lua_State *L) {
   (void)L;
   ranks_claim_failure();
@@ -68,10 +55,14 @@ static int claim_failure(lua_State *L) {
 }
 
 void open_ranks(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"load", load}, {"start", start},   {"place", place},   {"traffic", traffic},
-      {"sum", sum},   {"gather", gather}, {"unpack", unpack}, {"claim_failure", claim_failure},
-      {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"load", load},
+                                       {"start", start},
+                                       {"place", place},
+                                       {"traffic", traffic},
+                                       {"sum", sum},
+                                       {"gather", gather},
+                                       {"claim_failure", claim_failure},
+                                       {NULL, NULL}};
   lua_newtable(L);
   luaL_setfuncs(L, functions, 0);
   lua_setfield(L, -2, "ranks");

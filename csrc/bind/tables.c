@@ -1,4 +1,4 @@
-// Tensors to and from Lua's tables and strings.
+// Tensors to and from Lua's tables, strings and files.
 #include "bind/bind.h"
 #include "nn/elementwise.h"
 
@@ -116,18 +116,36 @@ static int to_bytes(lua_State *L) {
   return 1;
 }
 
-// Gives a uint8 vector.
+// A vector for so many bytes, of the type at `index`. Not every byte is a bool.
+static Tensor *push_vector(lua_State *L, int64_t bytes, int index) {
+  const DType dtype = lua_isnoneornil(L, index) ? UINT8 : check_dtype(L, index);
+  const int64_t width = (int64_t)dtype_size(dtype);
+  if (dtype == BOOL || bytes % width != 0)
+    raise_error(L, "%" PRId64 " bytes are not %s values", bytes, dtype_names[dtype]);
+  Tensor *out = push_tensor(L);
+  finish(L, tensor_create(out, host_device(), dtype, SIZES(bytes / width)), 0);
+  return out;
+}
+
 static int from_bytes(lua_State *L) {
   size_t length = 0;
   const char *bytes = luaL_checklstring(L, 1, &length);
-  Tensor *out = push_tensor(L);
-  finish(L, tensor_create(out, host_device(), UINT8, SIZES((int64_t)length)), 0);
-  memcpy(out->data, bytes, length);
+  memcpy(push_vector(L, (int64_t)length, 2)->data, bytes, length);
   return 1;
 }
 
+// The next bytes of an open file. It gives nothing if the file ends first.
+static int read_raw(lua_State *L) {
+  const luaL_Stream *stream = luaL_checkudata(L, 1, LUA_FILEHANDLE);
+  const int64_t bytes = check_integer(L, 2, "a count of bytes");
+  const Tensor *out = push_vector(L, bytes, 3);
+  if (!stream->closef) raise_error(L, "cannot read a closed file");
+  return fread(out->data, 1, bytes, stream->f) == (size_t)bytes;
+}
+
 void open_tables(lua_State *L) {
-  static const luaL_Reg functions[] = {{"from_table", from_table}, {"totable", totable},       {"item", item},
-                                       {"to_bytes", to_bytes},     {"from_bytes", from_bytes}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"from_table", from_table}, {"totable", totable},   {"item", item}, {"to_bytes", to_bytes},
+      {"from_bytes", from_bytes}, {"read_raw", read_raw}, {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

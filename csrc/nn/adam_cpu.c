@@ -1,6 +1,8 @@
 #include "core/cpu.h"
 #include "nn/adam.h"
 
+enum { SPAN = PARALLEL_GRAIN / 8 };
+
 #define TYPED_BODY "nn/adam_cpu.inc"
 #define SKIP_BFLOAT16
 #include "core/each_float.h"

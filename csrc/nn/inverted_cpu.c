@@ -290,11 +290,11 @@ static Status run(const Inverted *block, InvertedResults results) {
       for (int64_t task = tasks * part / threads; task < tasks * (part + 1) / threads; task++)
         run_task(&plan, step, task, outs);
     }
-    for (int64_t share = 1; share < plan.shares; share++) {
-      float *total = outs[0], *added = outs[share];
-      // Static schedules of one length give each thread the same elements every time.
-#pragma omp for simd schedule(static) nowait
-      for (int64_t i = 0; i < count; i++) total[i] += added[i];
+#pragma omp for nowait
+    for (int64_t at = 0; at < count; at += LANES) {
+      Floats total = load_up_to(outs[0] + at, count - at);
+      for (int64_t share = 1; share < plan.shares; share++) total += load_up_to(outs[share] + at, count - at);
+      store_up_to(outs[0] + at, count - at, total);
     }
   }
   TRY(add_partial(&sums, results.sums));

@@ -68,7 +68,7 @@
 ---@field totable fun(x: nephos.Tensor): any
 ---@field item fun(x: nephos.Tensor): any
 ---@field to_bytes fun(x: nephos.Tensor): string
----@field from_bytes fun(bytes: string): nephos.Tensor
+---@field from_bytes fun(bytes: string, dtype?: nephos.DType): nephos.Tensor
 ---@field read_raw fun(file: file*, bytes: integer, dtype: nephos.DType): nephos.Tensor?
 ---@field add nephos.native.Binary
 ---@field sub nephos.native.Binary

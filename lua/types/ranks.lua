@@ -10,5 +10,4 @@
 ---@field traffic fun(): integer, integer, number Calls, bytes and seconds.
 ---@field sum fun(...: nephos.Tensor)
 ---@field gather fun(bytes: string): string[]
----@field unpack fun(bytes: string, dtype: nephos.DType): nephos.Tensor
 ---@field claim_failure fun()

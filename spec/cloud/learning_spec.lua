@@ -114,6 +114,9 @@ describe("learning from scenes", function()
     local borrowing = {output = finer, lambda = 0, weights = "random", autoencoder = model, epochs = 1, device = "cpu",
       quiet = true}
     assert(cloud.train(finer_data, borrowing))
+    borrowing.autoencoder = nil
+    assert.equal(1, assert(cloud.train(finer_data, borrowing)).epochs)
+    assert.is_false(support.exists(finer .. "/autoencoder"))
     borrowing.scenes = 5
     support.assert_fails("size was 32, not 16", cloud.train(data, borrowing))
     local summary = assert(cloud.evaluate({model, data, plain, finer, finer_data}, options))

@@ -48,7 +48,7 @@ local function take(bytes, at)
     local dtype, device, raw, shape_at = string.unpack("zzs8", bytes, at + 1)
     local scope <close> = native.scope()
     local shape, after = take(bytes, shape_at)
-    local values = native.ranks.unpack(raw, dtype == "bool" and "uint8" or dtype):to(dtype)
+    local values = native.from_bytes(raw, dtype == "bool" and "uint8" or dtype):to(dtype)
     return scope:keep(values:reshape(shape):to(device)), after
   end
   check.that(tag == "{", "a message from another rank is damaged; every rank must make the same calls")

@@ -32,15 +32,24 @@ end
 
 local function autoencoder_folder(given) return given.output .. "/autoencoder" end
 
+---Whether the run to be resumed took its autoencoder from another, and so holds the only one that fits.
+---@param given table
+---@return boolean
+local function began_with_another(given)
+  return not (given.autoencoder_steps or files.kind(autoencoder_folder(given)))
+    and files.kind((checkpoint.paths(given.output))) ~= nil
+end
+
 ---An autoencoder has only convolutions, so one from another grid fits too.
 ---@param recipe nephos.cloud.Recipe
 ---@param given table
 ---@return {state: table<string, nephos.Tensor>, losses: number[]}
 local function autoencoder_for(recipe, given)
-  if not given.autoencoder then return train_autoencoder(autoencoder_folder(given), recipe, given) end
-  local earlier = failure.unwrap(predictor.load(given.autoencoder, {device = "cpu"}))
+  local source = given.autoencoder or began_with_another(given) and given.output
+  if not source then return train_autoencoder(autoencoder_folder(given), recipe, given) end
+  local earlier = failure.unwrap(predictor.load(source, {device = "cpu"}))
   if earlier.recipe.preset ~= recipe.preset then
-    failure.raise("the autoencoder of %s is for scenes of the preset %s, not %s", given.autoencoder,
+    failure.raise("the autoencoder of %s is for scenes of the preset %s, not %s", source,
       earlier.recipe.preset, recipe.preset)
   end
   return {state = earlier.networks.autoencoder:state(), losses = earlier.autoencoder_losses}
