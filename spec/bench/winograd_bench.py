@@ -61,7 +61,7 @@ def run(bench):
     for method in "Winograd", "direct":
         (experiment := bench.scratch / f"{method}.lua").write_text(EXPERIMENT % str(method == "direct").lower())
         results = []
-        for seed in range(3):
+        for seed in range(8):
             model = bench.scratch / f"{method}-{seed}"
             ceilo(bench, "train", bench.scratch / "train.h5", "--preset", "paper", "--experiment", experiment, "--seed",
                   seed, "--clusters", 16, "--batch", 16, "--epochs", 3, "-o", model)
