@@ -76,6 +76,10 @@ static int64_t lay_out(const Plan *plan, float *memory, Room *room) {
   return words;
 }
 
+static int64_t first_panel(const Plan *plan, int64_t share) {
+  return plan->panels * share / plan->shares;
+}
+
 static int64_t columns_in(const Tensor *images, int64_t panel) {
   return MIN(WIDTH, images->size[3] - panel * WIDTH);
 }
@@ -130,8 +134,7 @@ static void convolve_block(const Plan *plan, const Room *room, int64_t first, in
     find_tile(plan->source, first + row, 1, plan->zeros, &square);
     room->left_units[row] = spread_row(plan->gains, &square, channels, planes_from(room->left, row * room->left.pitch));
   }
-  for (int64_t panel = plan->panels * share / plan->shares; panel < plan->panels * (share + 1) / plan->shares;
-       panel++) {
+  for (int64_t panel = first_panel(plan, share), end = first_panel(plan, share + 1); panel < end; panel++) {
     const int64_t columns = columns_in(plan->target, panel);
     for (int64_t chunk = 0; chunk < plan->chunks; chunk++) {
       const int64_t piece = panel * plan->chunks + chunk;
@@ -194,8 +197,7 @@ static void learn_block(const Plan *plan, const Room *room, int64_t first, int64
     spread_columns(plan->gains, GRADIENT_TILE, room->squares, count, filter, MIN(GROUP, filters - filter),
                    filters_from(room, filter), room->left_units + filter);
   find_tiles(plan, room, plan->source, 1, first, count);
-  for (int64_t panel = plan->panels * share / plan->shares; panel < plan->panels * (share + 1) / plan->shares;
-       panel++) {
+  for (int64_t panel = first_panel(plan, share), end = first_panel(plan, share + 1); panel < end; panel++) {
     float units[WIDTH];
     PlaneProduct product = product_of(plan, room, GRADIENT_TILE, INPUT_PATCH, units);
     product.columns = columns_in(plan->source, panel);
@@ -206,8 +208,11 @@ static void learn_block(const Plan *plan, const Room *room, int64_t first, int64
       product.left = filters_from(room, top);
       product.rows = MIN(BLOCK, filters - top);
       product.ahead[0] = taps_ahead(gradient, channels, top, product.rows, panel * WIDTH, product.columns);
-      const bool fetching = panel + 1 == plan->panels && top <= BLOCK;
-      product.ahead[1] = tiles_ahead(top > 0 ? plan->source : plan->target, first + count, fetching ? count : 0);
+      if (panel + 1 == end) {
+        const int64_t from = count * top / filters, to = count * (top + product.rows) / filters;
+        product.ahead[1] = tiles_ahead(plan->target, first + count + from, to - from);
+        product.ahead[2] = tiles_ahead(plan->source, first + count + from, to - from);
+      }
       multiply_planes(&product);
       for (int64_t row = 0; row < product.rows; row++) {
         Square taps;

@@ -20,7 +20,7 @@
 #define collect_weights FOR_ISA(collect_weights)
 
 // One product takes up to DEPTH words by WIDTH columns, and makes its rows STRIP at a time.
-enum { DEPTH = 64, WIDTH = 64, STRIP = 6 };
+enum { DEPTH = 64, WIDTH = 64, STRIP = 6, AHEADS = 3 };
 
 // Where the channels of each pixel or tap begin, in row-major order.
 typedef struct {
@@ -58,7 +58,7 @@ typedef struct {
   bool left_is_transposed, adding;
   const float *units; // of the right's columns; NULL for floats
   const float *left_gains, *right_gains;
-  Ahead ahead[2];
+  Ahead ahead[AHEADS];
 } PlaneProduct;
 
 void multiply_planes(const PlaneProduct *product);

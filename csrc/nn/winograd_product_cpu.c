@@ -18,9 +18,10 @@ INLINE Floats add_product(bool paired, Floats sums, Floats a, Floats b) {
 }
 
 typedef struct {
-  const float *left, *right, *ahead, *units;
+  const float *left, *right, *units;
+  const float *left_ahead, *right_ahead, *sums_ahead; // in the next plane, which may be far from the cache
   float *sums;
-  int64_t down, along, depth;
+  int64_t down, along, depth, left_step;
   float gain;
   bool adding;
 } Tile;
@@ -29,9 +30,11 @@ INLINE void multiply_tile(Tile t, int vectors, bool paired) {
   Floats sums[STRIP][VECTORS];
   UNROLLED for (int i = 0; i < STRIP; i++) UNROLLED for (int v = 0; v < vectors; v++) sums[i][v] = (Floats){0};
 #pragma GCC unroll 1
-  for (int64_t k = 0; k < t.depth; k++, t.left += t.along, t.right += WIDTH, t.ahead += LINE_WORDS) {
+  for (int64_t k = 0; k < t.depth; k++, t.left += t.along, t.right += WIDTH, t.right_ahead += LINE_WORDS) {
     Floats b[VECTORS];
-    __builtin_prefetch(t.ahead, 0, 2);
+    __builtin_prefetch(t.right_ahead, 0, 2);
+    __builtin_prefetch(t.left_ahead + k * t.left_step, 0, 2);
+    __builtin_prefetch(t.sums_ahead + k * STRIP, 0, 2);
     UNROLLED for (int64_t v = 0; v < vectors; v++) b[v] = load(t.right + v * LANES);
     UNROLLED for (int i = 0; i < STRIP; i++) {
       // A pair may spell a NaN, which arithmetic on floats would change.
@@ -54,31 +57,36 @@ INLINE void multiply_tile(Tile t, int vectors, bool paired) {
 
 INLINE void multiply_plane(const PlaneProduct *p, int plane, Ahead *ahead, const int64_t *lines_a_strip, bool paired) {
   const float *right = p->right.data + plane * p->right.plane_pitch;
-  Tile t = {.ahead = right + p->right.plane_pitch,
+  Tile t = {.right_ahead = right + p->right.plane_pitch,
             .down = p->left_is_transposed ? 1 : p->left.pitch,
             .along = p->left_is_transposed ? p->left.pitch : 1,
             .depth = p->depth,
+            .left_step = p->left_is_transposed ? p->left.pitch : STRIP,
             .gain = paired ? p->left_gains[plane] * p->right_gains[plane] : 1,
             .adding = p->adding};
   for (int64_t row = 0, tiles = 0; row < p->rows; row += STRIP) {
-    for (int i = 0; i < 2; i++) ahead_fetch(&ahead[i], lines_a_strip[i]);
+    for (int i = 0; i < AHEADS; i++) ahead_fetch(&ahead[i], lines_a_strip[i]);
     for (int64_t column = 0; column < p->columns; column += (int64_t)VECTORS * LANES) {
       t.left = p->left.data + plane * p->left.plane_pitch + row * t.down;
       t.right = right + column;
       t.units = paired ? p->units + column : NULL;
       t.sums = p->sums.data + plane * p->sums.plane_pitch + row * WIDTH + column;
+      t.left_ahead = t.left + p->left.plane_pitch;
+      t.sums_ahead = t.sums + p->sums.plane_pitch;
       const int64_t vectors = MIN(VECTORS, ceil_div(p->columns - column, LANES));
       UNROLLED for (int count = 1; count <= VECTORS; count++) if (count == vectors) multiply_tile(t, count, paired);
-      // The first tiles fetch the next plane of the right operand, which may be far away.
-      if (++tiles < WIDTH / LINE_WORDS) t.ahead += p->depth * LINE_WORDS;
+      if (++tiles < WIDTH / LINE_WORDS) t.right_ahead += p->depth * LINE_WORDS;
     }
   }
 }
 
 void multiply_planes(const PlaneProduct *product) {
-  Ahead ahead[] = {product->ahead[0], product->ahead[1]};
-  const int64_t strips = PLANES * ceil_div(product->rows, STRIP);
-  const int64_t lines_a_strip[] = {ceil_div(ahead_lines(ahead[0]), strips), ceil_div(ahead_lines(ahead[1]), strips)};
+  Ahead ahead[AHEADS];
+  int64_t lines_a_strip[AHEADS];
+  for (int i = 0; i < AHEADS; i++) {
+    ahead[i] = product->ahead[i];
+    lines_a_strip[i] = ceil_div(ahead_lines(ahead[i]), PLANES * ceil_div(product->rows, STRIP));
+  }
   for (int plane = 0; plane < PLANES; plane++) {
     if (product->units)
       multiply_plane(product, plane, ahead, lines_a_strip, true);
