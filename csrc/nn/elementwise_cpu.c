@@ -195,7 +195,7 @@ static bool transpose_matrices(const Walk *source, const Walk *out) {
   }
 
 static void map(Op op, DType working, const Tensor *operands, Tensor *out) {
-  Walk walks[MAX_OPERANDS];
+  Walk walks[MAX_OPERANDS] = {0};
   DType narrowest = integer_type_for(out);
   for (int i = 0; i < op_info[op].operands; i++) {
     walks[i] = walk_over(&operands[i]);

@@ -1,3 +1,4 @@
+// NOLINTBEGIN(clang-analyzer-core.*): it does not see that `padded` is at least `channels`
 INLINE void TYPED(pool_row)(const Pooling *pooling, const Tensor *input, Tensor *out, Tensor *winners, int64_t image,
                             int64_t out_y, int64_t channel, bool norming) {
   const int64_t channels = MIN(BLOCK_CHANNELS, out->size[3] - channel);
@@ -49,6 +50,7 @@ INLINE void TYPED(pool_row)(const Pooling *pooling, const Tensor *input, Tensor 
     for (int64_t c = 0; maximum && c < channels; c++) winning[c] = (uint8_t)places[c];
   }
 }
+// NOLINTEND(clang-analyzer-core.*)
 
 static void TYPED(forward_row)(const Pooling *pooling, const Tensor *input, Tensor *out, Tensor *winners, int64_t image,
                                int64_t out_y, int64_t channel) {

@@ -144,7 +144,8 @@ local convolve = autograd.operation{
     local of_x, _, of_front = native.inverted("filter gradient", pass)
     local channels = x:size(4)
     return of_x, from_panels(of_front:slice(2, 1, channels)), of_front:select(2, channels + 1):flatten(),
-      from_panels(of_front:slice(2, -TAPS)), of_norm_weight, of_norm_bias, native.permute(of_narrowing, 2, 1, 3):flatten(2)
+      from_panels(of_front:slice(2, -TAPS)), of_norm_weight, of_norm_bias,
+      native.permute(of_narrowing, 2, 1, 3):flatten(2)
   end,
 }
 
