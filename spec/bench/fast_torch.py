@@ -43,6 +43,9 @@ class Profiles:
         return levels.minimum(levels * 0.25 + 0.75)
 
 
+ONNX_LANES = 16 if "avx512f" in Path("/proc/cpuinfo").read_text() else 8
+
+
 class ProfileNet(nn.Module):
     def __init__(self, weight, bias):
         super().__init__()
@@ -50,11 +53,15 @@ class ProfileNet(nn.Module):
 
     def forward(self, levels):
         """ONNX Runtime is quickest with pooling, and PyTorch with reductions."""
-        x = functional.conv2d(levels[:, None], self.weight, self.bias, padding=(1, 0)).relu_()
         if torch.onnx.is_in_onnx_export():
-            peaks = functional.max_pool2d(x, (ROWS // BANDS, 1))
-            means = functional.avg_pool2d(x, (ROWS // BANDS, 2 * PAIRS))[..., 0]
+            # Its quick kernels need whole registers of filters, even if some are then dropped.
+            filters, copies = len(self.bias), -(-ONNX_LANES // len(self.bias))
+            x = functional.conv2d(levels[:, None], self.weight.repeat(copies, 1, 1, 1), self.bias.repeat(copies),
+                                  padding=(1, 0)).relu_()
+            peaks = functional.max_pool2d(x, (ROWS // BANDS, 1))[:, :filters]
+            means = functional.avg_pool2d(x, (ROWS // BANDS, 2 * PAIRS))[:, :filters, :, 0]
         else:
+            x = functional.conv2d(levels[:, None], self.weight, self.bias, padding=(1, 0)).relu_()
             peaks, means = x.unflatten(2, (BANDS, -1)).amax(3), x.unflatten(2, (BANDS, -1)).mean((3, 4))
         peak = peaks.amax(2, keepdim=True)
         changes = [(y[..., 1::2] - y[..., ::2]).abs().sum(2, keepdim=True).mean(3) for y in (peaks, peak)]

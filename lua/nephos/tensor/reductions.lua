@@ -118,7 +118,7 @@ Tensor.min = method(with_slope("min", shared_among_ties), "min")
 ---@return nephos.Tensor
 function Tensor:mean(dims, options)
   local sums = self:sum(dims, options)
-  return sums / (type(dims) == "table" and count(self, dims) or self:size(dims))
+  return sums / (type(dims) == "table" and count(self, dims) or self:size(dims --[[@as integer?]]))
 end
 
 ---@param mask nephos.Tensor
