@@ -1,4 +1,4 @@
--- read FILE | windows FILE PICTURE.h5 | slice FILE OUTPUT.h5: CPU seconds on one thread.
+-- read FILE | windows FILE PICTURE.h5 | slice FILE FOLDER: CPU seconds on one thread.
 local archive = require "nephos.ceilo.archive"
 local cut = require "nephos.ceilo.cut"
 local grid = require "nephos.ceilo.grid"
@@ -10,8 +10,9 @@ local work, path, output = table.unpack(arg)
 local WORK = {
   read = function() return #assert(nephos.ceilo.read(path)).time end,
   slice = function()
-    os.remove(output)
-    return assert(nephos.ceilo.slice(path, {output = output, quiet = true})).slices
+    -- A new name, or the days that lie beside the last index would be taken up again.
+    return assert(nephos.ceilo.slice(path, {output = ("%s/%s.h5"):format(output, nephos.clock()),
+      quiet = true})).slices
   end,
   windows = function(keep)
     local settings = {limits = specs.limits.default, colours = specs.colours.default}

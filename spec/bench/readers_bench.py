@@ -63,7 +63,7 @@ def run(bench):
     count, peer = readers_days.write_chm15k(source, day), f"netCDF4, NumPy and scikit-image {skimage.__version__}"
     results = bench.compare(f"From a CHM15k day of {count:,} x 1,024 values with {kind} weather to its slices", {
         "Nephos": lambda: bench.lua("readers.lua", "windows", day, picture),
-        "Nephos, and storing them": lambda: bench.lua("readers.lua", "slice", day, bench.scratch / "slices.h5"),
+        "Nephos, and storing them": lambda: bench.lua("readers.lua", "slice", day, bench.scratch / "slices"),
         peer: timed(lambda: slice_with_python(day), 3)})
     codes, windows = results[peer]["result"]
     with h5py.File(picture) as file:
