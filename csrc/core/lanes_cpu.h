@@ -126,6 +126,17 @@ INLINE Real most(Real a, Real b) {
 #endif
 }
 
+// Of two magnitudes, by their bits, among which NaN is the largest.
+INLINE Real larger_size(Real a, Real b) {
+#if defined(__AVX512F__)
+  return (Real)_mm512_max_epi32((__m512i)a, (__m512i)b);
+#elif defined(__AVX2__)
+  return (Real)_mm256_max_epi32((__m256i)a, (__m256i)b);
+#else
+  return pick((Integers)a > (Integers)b, a, b);
+#endif
+}
+
 enum { ALL_LANES = (1 << LANES) - 1 };
 
 // One bit for each lane.

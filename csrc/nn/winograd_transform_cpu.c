@@ -1,5 +1,7 @@
 #include "nn/winograd_planes_cpu.h"
 
+#include <float.h>
+
 // Just under 2^15, which leaves room for rounding.
 #define LONGEST_RUN 32700.0F
 
@@ -73,13 +75,16 @@ void find_gains(Gains *gains) {
   }
 }
 
-// `total` is of all the squares, so that a NaN or infinity among them makes the unit NaN, and with it the results.
-INLINE float unit_for(float most_squares, float total) {
-  return sqrtf(most_squares + 0x1p-120F + 0 * total) * (1 / LONGEST_RUN);
+// Where squares leave float's range, the largest value bounds a run's length instead. If that is not finite, nor is the
+// unit, and so nor are the results.
+INLINE float unit_for(float most_squares, float largest) {
+  const bool squarable = largest > 0x1p-50F && largest < 0x1p50F;
+  return (squarable ? sqrtf(most_squares) * (1 / LONGEST_RUN) : largest * (sqrtf(2 * DEPTH) / LONGEST_RUN)) + FLT_MIN;
 }
 
 static float row_unit(const Square *patch, int64_t words) {
-  float highest = 0, total = 0;
+  float highest = 0;
+  Floats sizes = {0};
   for (int64_t first = 0; first < words; first += DEPTH) {
     for (int pixel = 0; pixel < PLANES; pixel++) {
       Floats squares = {0};
@@ -87,13 +92,15 @@ static float row_unit(const Square *patch, int64_t words) {
         const Floats even = load_pixel(EVEN_HALVES, patch->at[pixel], at, words - at);
         const Floats odd = load_pixel(ODD_HALVES, patch->at[pixel], at, words - at);
         squares += even * even + odd * odd;
+        sizes = larger_size(sizes, larger_size(magnitude(even), magnitude(odd)));
       }
       const float sum = fold_lanes(squares);
       highest = MAX(highest, sum);
-      total += sum;
     }
   }
-  return unit_for(highest, total);
+  int32_t largest = 0;
+  for (int lane = 0; lane < LANES; lane++) largest = MAX(largest, ((Integers)sizes)[lane]);
+  return unit_for(highest, float_of_bits(largest));
 }
 
 INLINE float *place_in_row(Planes row, int64_t word) {
@@ -122,7 +129,7 @@ float spread_row(const Gains *gains, const Square *patch, int64_t channels, Plan
 INLINE void find_column_units(SquareKind kind, Form form, const Square *squares, int64_t count, int64_t first,
                               int64_t columns, float *units) {
   const int pixels = side_of(kind) * side_of(kind);
-  Floats sums[PLANES][WIDTH / LANES];
+  Floats sums[PLANES][WIDTH / LANES], sizes[WIDTH / LANES] = {0};
   memset(sums, 0, pixels * sizeof *sums);
   for (const Square *square = squares; square < squares + count; square += 2) {
     for (int pixel = 0; pixel < pixels; pixel++) {
@@ -131,16 +138,14 @@ INLINE void find_column_units(SquareKind kind, Form form, const Square *squares,
         const Floats one = load_pixel(form, square[0].at[pixel], first + at, LANES);
         const Floats other = load_pixel(form, square[1].at[pixel], first + at, LANES);
         sums[pixel][at / LANES] += one * one + other * other;
+        sizes[at / LANES] = larger_size(sizes[at / LANES], larger_size(magnitude(one), magnitude(other)));
       }
     }
   }
   for (int64_t at = 0; at < columns; at += LANES) {
-    Floats highest = {0}, total = {0};
-    for (int pixel = 0; pixel < pixels; pixel++) {
-      highest = most(highest, sums[pixel][at / LANES]);
-      total += sums[pixel][at / LANES];
-    }
-    for (int lane = 0; lane < LANES; lane++) units[at + lane] = unit_for(highest[lane], total[lane]);
+    Floats highest = {0};
+    for (int pixel = 0; pixel < pixels; pixel++) highest = most(highest, sums[pixel][at / LANES]);
+    for (int lane = 0; lane < LANES; lane++) units[at + lane] = unit_for(highest[lane], sizes[at / LANES][lane]);
   }
 }
 

@@ -64,6 +64,13 @@ describe("convolution", function()
       assert.is_true(errors:max():item() < 2 * math.sqrt(2) * 1.7e-3, tostring(errors))
     end)
 
+    it("takes values whose squares float32 cannot hold", function()
+      for _, size in ipairs{1e-30, 1e-20, 1e19, 1e30} do
+        assert_types_agree(convolve, stream:randn{2, 9, 9, 32} * size, stream:randn{32, 3, 3, 32}, "images of " .. size)
+        assert_types_agree(convolve, stream:randn{2, 9, 9, 32}, stream:randn{32, 3, 3, 32} * size, "taps of " .. size)
+      end
+    end)
+
     it("cannot overflow, even where all signs agree", function()
       for _, signs in ipairs{{1, 1, 1, 1, 1, 1}, {1, -1, -1, 1, 1, -1}, {-1, -1, -1, 1, 1, 1}, {1, -1, 1, -1, 1, -1}} do
         local line = nephos.cat{nephos.tensor(signs), nephos.tensor(signs)}
