@@ -12,7 +12,7 @@ enum { BLOCK = 4 * STRIP };
 enum { GROUP = 2 * BLOCK };
 
 // Up to this many tiles are one block, whose weights are spread just before their only use.
-enum { FEW_TILES = 22 * STRIP, MOST_SQUARES = MAX(FEW_TILES, 2 * DEPTH) + 1 };
+enum { FEW_TILES = 22 * STRIP };
 
 // The floats that one tap of a chunk of weights takes, transposed. It is an odd number of cache lines.
 enum { TURNED_TAP = 2 * DEPTH * WIDTH + 16 };
@@ -35,8 +35,8 @@ typedef struct {
 typedef struct {
   Planes left, right, sums;
   float *left_units, *turned;
-  void *sink;
-  Square *squares;
+  void *sink;      // for the pixels of a tile that lie outside the image
+  Square *squares; // one product's depth of them, and one of zeros
 } Room;
 
 // An odd number of cache lines, or the 36 places that a square touches would share one cache set.
@@ -67,7 +67,7 @@ static int64_t lay_out(const Plan *plan, float *memory, Room *room) {
                 {&room->left_units, MAX(channels, plan->block)},
                 {&room->turned, 9L * TURNED_TAP},
                 {&sink, channels},
-                {&squares, MOST_SQUARES * sizeof(Square) / sizeof(float)}};
+                {&squares, (2 * DEPTH + 1) * sizeof(Square) / sizeof(float)}};
   int64_t words = 0;
   for (int i = 0; i < COUNT_OF(pieces); words += odd_lines(pieces[i++].words))
     if (memory) *pieces[i].start = memory + words;

@@ -75,6 +75,7 @@ INLINE void multiply_plane(const PlaneProduct *p, int plane, Ahead *ahead, const
       t.sums_ahead = t.sums + p->sums.plane_pitch;
       const int64_t vectors = MIN(VECTORS, ceil_div(p->columns - column, LANES));
       UNROLLED for (int count = 1; count <= VECTORS; count++) if (count == vectors) multiply_tile(t, count, paired);
+      // The first few tiles between them fetch all of the right operand.
       if (++tiles < WIDTH / LINE_WORDS) t.right_ahead += p->depth * LINE_WORDS;
     }
   }
