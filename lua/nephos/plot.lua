@@ -90,7 +90,8 @@ function plot.draw(width, height, commands, data)
   local script <close> = temporary(PREAMBLE:format(width, height, plot.quote(result.path), plot.quote(values.path))
     .. commands)
   -- os.tmpname gives only letters, digits and slashes, which the shell leaves alone.
-  local process = failure.unwrap(io.popen("gnuplot --default-settings " .. script.path .. " 2>&1"))
+  -- gnuplot can deadlock in its handler for Ctrl-C, so setsid puts it out of the terminal's reach.
+  local process <close> = failure.unwrap(io.popen("exec setsid gnuplot --default-settings " .. script.path .. " 2>&1"))
   local said = process:read("a")
   if not process:close() or files.read(result.path, 1) == "" then
     failure.raise("gnuplot, which draws figures, failed or is not installed: %s", (said:gsub("%s+", " ")))

@@ -1,6 +1,7 @@
 -- Ctrl-C mostly arrives during a call to the system, so these raise it as each of an action's calls to C returns.
 local RunFolder = require "nephos.cloud.run_folder"
 local files = require "nephos.files"
+local fixtures = require "spec.support.fixtures"
 local interruption = require "nephos.interruption"
 local lfs = require "lfs"
 local support = require "spec.support"
@@ -49,6 +50,16 @@ describe("Ctrl-C", function()
     local folder = support.folder()
     support.write(folder .. "/a", "")
     at_every_moment(function() return {folder} end, files.find, function() end)
+  end)
+
+  it("does not reach gnuplot, which can deadlock on it", function()
+    local folder = support.folder()
+    -- It stands in for gnuplot, and signals the command's group as a terminal would.
+    support.write(folder .. "/gnuplot", '#!/bin/sh\ntrap "touch $0.reached" INT\nkill -s INT -- -$(cat $0.group)\n')
+    local status = support.shell(("chmod +x %s/gnuplot; PATH=%s:$PATH setsid sh -c %s"):format(folder, folder,
+      support.quoted(("echo $$ >%s/gnuplot.group; exec %s"):format(folder,
+        support.quoted(support.COMMAND, "ceilo", "quicklook", fixtures.days(), "-o", folder .. "/out")))))
+    assert.same({130, false}, {status, support.exists(folder .. "/gnuplot.reached")})
   end)
 
   it("gives no traceback while the options are read", function()
