@@ -46,9 +46,10 @@ local function visit(steps)
     local next_page = i < #steps and i + 1 .. ".html" or ""
     support.write(("%s/%d.html"):format(folder, i), page(step[1], step[2], step[3], next_page))
   end
+  -- Unless files share one origin, a busy Chromium now and then shows the next page an empty storage.
   local browser <close> = assert(io.popen(("timeout 60 chromium --headless --no-sandbox --disable-gpu "
     .. "--disable-background-networking --user-data-dir=%s/profile --virtual-time-budget=5000 --dump-dom "
-    .. "file://%s/1.html 2>/dev/null"):format(folder, folder)))
+    .. "--allow-file-access-from-files file://%s/1.html 2>/dev/null"):format(folder, folder)))
   local encoded = assert(browser:read("a"):match('<pre id="seen".-">([%w%p]-)</pre>'))
   return cjson.decode((encoded:gsub("%%(%x%x)", function(code) return string.char(tonumber(code, 16)) end)))
 end
