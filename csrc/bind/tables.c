@@ -55,7 +55,7 @@ static int from_table(lua_State *L) {
   const DType dtype = !lua_isnil(L, 2) ? check_dtype(L, 2) : lua_isboolean(L, -1) ? BOOL : FLOAT32;
   const Device *device = check_device(L, 3);
   Tensor *staging = push_tensor(L);
-  finish(L, tensor_create(staging, host_device(), dtype_is_float(dtype) ? FLOAT64 : INT64, rank, size), 0);
+  finish(L, tensor_create(staging, host_device(), dtype_widest(dtype), rank, size), 0);
   lua_pushvalue(L, 1);
   store_nested(L, dtype, staging, 0, &at);
   Tensor *typed = push_tensor(L), *out = push_tensor(L);
@@ -82,17 +82,13 @@ static void push_nested(lua_State *L, const Tensor *values, bool booleans, int a
   }
 }
 
-static DType widest_type(const Tensor *tensor) {
-  return dtype_is_float(tensor->dtype) ? FLOAT64 : INT64;
-}
-
 static int totable(lua_State *L) {
   const Tensor *source = check_host_tensor(L, 1);
   int64_t entries = 1, at = 0;
   for (int axis = 0; axis < source->rank; axis++) entries *= MAX(source->size[axis], 1);
   if (entries > MOST_TABLE_ELEMENTS) raise_error(L, "a %s tensor is too large for a table", SHAPE_OF(source));
   Tensor *values = push_tensor(L);
-  finish(L, tensor_dense(source, widest_type(source), values), 0);
+  finish(L, tensor_dense(source, dtype_widest(source->dtype), values), 0);
   push_nested(L, values, source->dtype == BOOL, 0, &at);
   tensor_release(values);
   return 1;
@@ -101,7 +97,7 @@ static int totable(lua_State *L) {
 static int item(lua_State *L) {
   const Tensor *source = check_host_tensor(L, 1);
   if (tensor_count(source) != 1) raise_error(L, "item() needs one element, not a %s tensor", SHAPE_OF(source));
-  Number value = {.tensor = {.data = &value.integer, .dtype = widest_type(source)}};
+  Number value = {.tensor = {.data = &value.integer, .dtype = dtype_widest(source->dtype)}};
   host_device()->elementwise->copy(source, &value.tensor);
   push_nested(L, &value.tensor, source->dtype == BOOL, 0, &(int64_t){0});
   return 1;

@@ -30,6 +30,15 @@ typedef float Floats __attribute__((vector_size(LANES * sizeof(float)), aligned(
 // Below this many elements, waking the other threads costs more than they save.
 enum { PARALLEL_GRAIN = 1 << 15 };
 
+// Has a team of threads make a call that shares out its loops. One thread is no team, so that what it calls can use the
+// others: inside even a team of one, that would start new threads each time.
+#define IN_TEAM(threads, call)    \
+  if ((threads) == 1) {           \
+    call;                         \
+  } else {                        \
+    _Pragma("omp parallel") call; \
+  }
+
 // Picks the copy of a function that core/each_float.h made for a type.
 #define FOR_FLOAT_TYPE(dtype, name) \
   ((dtype) == FLOAT32 ? name##_float32 : (dtype) == FLOAT64 ? name##_float64 : name##_bfloat16)

@@ -25,3 +25,8 @@ static inline DType dtype_working(DType dtype) {
 
 // Any float outranks any integer; two integers give the smallest type that holds both.
 DType dtype_promote(DType a, DType b);
+
+// The type that holds every value of this one's kind.
+static inline DType dtype_widest(DType dtype) {
+  return dtype_is_float(dtype) ? FLOAT64 : INT64;
+}

@@ -17,15 +17,6 @@ typedef struct {
 bool gemm_float32(int64_t rows, int64_t columns, int64_t depth, Matrix a, Matrix b, bool add, float *c, int64_t pitch);
 bool gemm_float64(int64_t rows, int64_t columns, int64_t depth, Matrix a, Matrix b, bool add, double *c, int64_t pitch);
 
-// Has a team of threads make a call that shares out its loops. One thread is no team, so that its products can use the
-// others: inside even a team of one, they would start new threads each time.
-#define IN_TEAM(threads, call)    \
-  if ((threads) == 1) {           \
-    call;                         \
-  } else {                        \
-    _Pragma("omp parallel") call; \
-  }
-
 static inline Status gemm_status(bool succeeded) {
   return succeeded ? STATUS_OK : FAIL(STATUS_NO_MEMORY, "out of memory in a matrix product");
 }

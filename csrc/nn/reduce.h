@@ -17,10 +17,6 @@ extern const char *const reduction_names[]; // ends with NULL
 // Whether a later `x` takes the place of `best`.
 #define DISPLACES(largest, x, best) ((best) == (best) && !((largest) ? (x) <= (best) : (x) >= (best)))
 
-static inline DType accumulator_for(DType dtype) {
-  return dtype_is_float(dtype) ? FLOAT64 : INT64;
-}
-
 typedef struct ReduceKernels {
   // Both overwrite `out`. `source` has any strides.
   Status (*reduce)(Reduction reduction, const Tensor *source, Fold fold, Tensor *out);

@@ -167,7 +167,7 @@ static Status reduce(Reduction reduction, const Tensor *source, Fold fold, Tenso
     return STATUS_OK;
   }
   TEMPORARY(partial);
-  TRY(tensor_create(&partial, host_device(), accumulator_for(source->dtype), SIZES(fold.outer, pieces, fold.inner)));
+  TRY(tensor_create(&partial, host_device(), dtype_widest(source->dtype), SIZES(fold.outer, pieces, fold.inner)));
   reduce_pieces(reduction, source, fold, pieces, &partial);
   reduce_pieces(reduction, &partial, (Fold){fold.outer, pieces, fold.inner}, 1, out);
   return STATUS_OK;

@@ -36,7 +36,7 @@ static void reduce_stage(Reduction reduction, const Tensor *source, const Tensor
 }
 
 static Status reduce_from(Reduction reduction, const Tensor *source, const Tensor *earlier, Fold fold, Tensor *out) {
-  const DType dtype = accumulator_for(source->dtype);
+  const DType dtype = dtype_widest(source->dtype);
   const auto stage = dtype == FLOAT64 ? reduce_stage<double> : reduce_stage<int64_t>;
   const bool positional = reduction >= REDUCE_ARGMAX;
   if (fold.length <= 2 * RUN || tensor_count(out) >= PLENTY_OF_THREADS) {
@@ -76,7 +76,7 @@ static void scan_runs(const Tensor *source, Fold fold, const Tensor *before, boo
 }
 
 static Status cumsum(const Tensor *source, Fold fold, Tensor *out) {
-  const DType dtype = accumulator_for(source->dtype);
+  const DType dtype = dtype_widest(source->dtype);
   const auto scan = dtype == FLOAT64 ? scan_runs<double> : scan_runs<int64_t>;
   const int64_t runs = ceil_div(fold.length, RUN);
   TEMPORARY(totals);

@@ -16,7 +16,7 @@ INLINE int64_t insert(Keyed *entries, int64_t held, int64_t keep, Keyed entry) {
 // Whenever `entries` fills, only its best `keep` stay, and the worst of those then bars most of what follows.
 static void best_of_row(const Walk *walk, int64_t start, int64_t length, bool largest, int64_t keep, int64_t room,
                         Keyed *entries) {
-  const DType dtype = dtype_is_float(walk->dtype) ? FLOAT64 : INT64;
+  const DType dtype = dtype_widest(walk->dtype);
   const uint64_t flip = largest ? UINT64_MAX : 0;
   uint64_t bar = UINT64_MAX;
   int64_t held = 0;
@@ -50,11 +50,14 @@ static void best_of_row(const Walk *walk, int64_t start, int64_t length, bool la
 static void sort_rows(const Tensor *source, bool largest, const Tensor *scratch, Tensor *out) {
   const int64_t length = source->size[source->rank - 1], keep = out->size[out->rank - 1], room = scratch->size[2];
   const Walk walk = walk_over(source);
-  Keyed *entries = (Keyed *)scratch->data + 2 * room * omp_get_thread_num();
+  const int64_t rows = tensor_count(out) / keep, parts = scratch->size[0];
 #pragma omp for nowait
-  for (int64_t row = 0; row < tensor_count(out) / keep; row++) {
-    best_of_row(&walk, row * length, length, largest, keep, room, entries);
-    for (int64_t i = 0; i < keep; i++) ((int64_t *)out->data)[row * keep + i] = (int64_t)entries[i].item + 1;
+  for (int64_t part = 0; part < parts; part++) {
+    Keyed *entries = (Keyed *)scratch->data + 2 * room * part;
+    for (int64_t row = rows * part / parts; row < rows * (part + 1) / parts; row++) {
+      best_of_row(&walk, row * length, length, largest, keep, room, entries);
+      for (int64_t i = 0; i < keep; i++) ((int64_t *)out->data)[row * keep + i] = (int64_t)entries[i].item + 1;
+    }
   }
 }
 
@@ -64,12 +67,7 @@ static Status top_positions(const Tensor *source, bool largest, Tensor *out) {
   const int threads = tensor_count(source) > PARALLEL_GRAIN ? (int)MIN(omp_get_max_threads(), rows) : 1;
   TEMPORARY(scratch);
   TRY(tensor_create(&scratch, host_device(), UINT8, SIZES(threads, 2, room, sizeof(Keyed))));
-  if (threads == 1) {
-    sort_rows(source, largest, &scratch, out); // outside any team, so that one long row can use the threads
-  } else {
-#pragma omp parallel num_threads(threads)
-    sort_rows(source, largest, &scratch, out);
-  }
+  IN_TEAM(threads, sort_rows(source, largest, &scratch, out))
   return STATUS_OK;
 }
 

@@ -274,9 +274,10 @@ static Plan plan_of(const Conv *conv, const Gains *gains, int threads) {
 
 Status winograd_conv(const Conv *conv) {
   const int threads = omp_get_max_threads();
+  const bool narrow = conv->input->dtype == BFLOAT16;
   Gains gains;
-  find_gains(&gains);
-  Plan plan = plan_of(conv, conv->input->dtype == BFLOAT16 ? &gains : NULL, threads);
+  if (narrow) find_gains(&gains);
+  Plan plan = plan_of(conv, narrow ? &gains : NULL, threads);
   TEMPORARY(rooms);
   TEMPORARY(zeros);
   TEMPORARY(weights);

@@ -104,10 +104,6 @@ local function count(x, dims)
   return elements
 end
 
-local function mean(x, dims)
-  return sum(x, dims) / count(x, dims)
-end
-
 Tensor.sum = method(sum, "sum")
 Tensor.prod = method(with_slope("prod", other_factors), "prod")
 Tensor.max = method(with_slope("max", shared_among_ties), "max")
@@ -161,7 +157,7 @@ Tensor.argmin = position_of("argmin")
 ---@return nephos.Tensor
 function Tensor:var(dims, options)
   local settings, chosen = check.options(options, {keep = false, correction = 1}), resolve(self, dims)
-  local squares = sum((self - mean(self, chosen)) ^ 2, chosen)
+  local squares = sum((self - self:mean(dims, {keep = true})) ^ 2, chosen)
   return drop(squares / math.max(count(self, chosen) - settings.correction, 0), chosen, settings.keep)
 end
 
